@@ -1,0 +1,110 @@
+// What the engine asks of a connector, and what it offers in return.
+//
+// Workers read and write for themselves, so an event's bytes stay in one core's cache from the read
+// to the write, and a source that nobody has room for is simply not read. The libuv loop watches
+// for new input and wakes them. Each function below says which thread calls it.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <uv.h>
+
+#include "base/error.h"
+#include "base/notes.h"
+#include "codec/batch.h"
+#include "codec/format.h"
+#include "connectors/options.h"
+
+// The engine's side of one source or sink. It outlives the connector.
+typedef struct connector_host connector_host;
+struct connector_host {
+    const char *name;
+    const options *options;
+    format format;   // as the script gave it
+    uv_loop_t *loop; // for the loop thread only
+    bool follow;     // a source waits for more at its present end
+    bool durable;    // notes are kept for the next run; otherwise each run starts afresh
+    bool final;      // no later run will carry on from the end of this one
+    notes saved;     // as of the last commit before `open`, one for each key
+
+    // Any thread. Has `read` called again after a READ_WAIT. A call during `read` is not lost.
+    void (*wake)(connector_host *self);
+    // Any thread. Commits notes at once, ahead of any checkpoint. Does nothing unless `durable`.
+    bool (*save)(connector_host *self, const notes *changes, error *err);
+    // Any thread. Whether a source of this pipeline reads the path, or would if it existed.
+    bool (*is_input)(connector_host *self, const char *path);
+};
+
+typedef enum read_result {
+    READ_BATCH,  // the batch holds records, a new position, or both; there may be more
+    READ_WAIT,   // nothing for now; `wake` follows when there may be
+    READ_END,    // nothing more in this run
+    READ_FAILED, // the pipeline stops
+} read_result;
+
+typedef struct source_class {
+    // Loop thread. Sources are opened before any sink.
+    void *(*open)(connector_host *host, error *err);
+    // Any worker, one call at a time. Fills an empty batch. It may wait for a disk, never for a
+    // pipe, a clock or a network.
+    read_result (*read)(void *self, batch *out, error *err);
+    // Optional; any thread, also during `read`. Answers the host's `is_input`.
+    bool (*reads_path)(void *self, const char *path);
+    // Optional; loop thread, also during `read`. Bytes read and to read in this run, for display.
+    void (*progress)(void *self, uint64_t *done, uint64_t *total);
+    // Loop thread, after the last `read`. The loop runs on until closing handles are done.
+    void (*close)(void *self);
+} source_class;
+
+// Encoded events that go to one place, in order. Valid during the call only.
+typedef struct sink_events {
+    const char *target; // what the sink's function returned for them, or NULL if it has none
+    format format;      // never FORMAT_AUTO
+    const char *header; // CSV and TSV: the row that opens a file, line end included; may be empty
+    size_t header_length;
+    const char *data;        // each event ends with a newline, except in FORMAT_BYTES
+    size_t length;           // of all the events
+    const uint32_t *lengths; // of each
+    size_t count;
+} sink_events;
+
+typedef enum checkpoint_reason {
+    CHECKPOINT_RUNNING,
+    CHECKPOINT_STOPPED, // the last of a run that was asked to stop, or failed outside this sink
+    CHECKPOINT_ENDED,   // the last of a run whose sources have all ended
+} checkpoint_reason;
+
+// A checkpoint goes: `prepare`, `sync`, the commit, `committed`, and only then the next `prepare`.
+// Without `durable` the same calls are made, so that output shows; nothing need reach the disk.
+// After any call has failed, only `close` follows. All but `open`, `write` and `close` are optional.
+typedef struct sink_class {
+    // Loop thread. Undoes whatever was written after the last commit.
+    void *(*open)(connector_host *host, error *err);
+    // Any thread; looks at the text alone. A refusal makes the event a dead letter.
+    bool (*check_target)(const char *target, size_t length, error *err);
+    // Any thread, one call of `write` or `prepare` at a time, in output order. It may block.
+    bool (*write)(void *self, const sink_events *events, error *err);
+    // Flushes all that was written, and adds to `marks` what recovery needs in order to come back
+    // to this point. Also called about once per checkpoint interval while nothing is written.
+    bool (*prepare)(void *self, checkpoint_reason reason, notes *marks, error *err);
+    // Committer thread, while `write` goes on. Makes what `prepare` flushed durable.
+    bool (*sync)(void *self, error *err);
+    // Committer thread, while `write` goes on. The marks are now stored.
+    bool (*committed)(void *self, error *err);
+    // Loop thread. Without a last checkpoint before it, the stop counts as unclean.
+    void (*close)(void *self);
+    const char *guarantee; // after a crash, as `neap check` prints it
+} sink_class;
+
+typedef struct connector_class {
+    const char *kind;     // the constructor is neap.KIND
+    const char *argument; // the option that the constructor takes first, or NULL
+    // All but `name`, `format` and `type`, which every connector has. The engine's encoder reads a
+    // sink's `columns`, `delimiter`, `header` and `formulas`, if they are declared.
+    const option_spec *options;
+    // Optional; at load, with no input or output. Refuses values that their types alone allow.
+    bool (*check)(const options *given, option_role role, format kind, error *err);
+    const source_class *source; // NULL if it cannot be one
+    const sink_class *sink;
+} connector_class;

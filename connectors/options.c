@@ -1,0 +1,62 @@
+#include "connectors/options.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+static option *add(options *self, const char *name, option_type type) {
+    self->items = memory_resize(self->items, self->count + 1, sizeof *self->items);
+    option *added = &self->items[self->count++];
+    *added = (option){.name = text_copy(name), .type = type};
+    return added;
+}
+
+void options_add_text(options *self, const char *name, option_type type, const char *text,
+                      size_t length) {
+    option *added = add(self, name, type);
+    added->text = text_copy_length(text, length);
+    added->length = length;
+}
+
+void options_add_number(options *self, const char *name, option_type type, double number) {
+    add(self, name, type)->number = number;
+}
+
+void options_free(options *self) {
+    for (size_t i = 0; i < self->count; i++) {
+        free(self->items[i].name);
+        free(self->items[i].text);
+    }
+    free(self->items);
+    *self = (options){0};
+}
+
+const option *option_next(const options *self, const char *name, const option *previous) {
+    size_t first = previous == NULL ? 0 : (size_t)(previous - self->items) + 1;
+    for (size_t i = first; i < self->count; i++) {
+        if (strcmp(self->items[i].name, name) == 0) return &self->items[i];
+    }
+    return NULL;
+}
+
+static const option *find(const options *self, const char *name, unsigned types) {
+    const option *found = option_next(self, name, NULL);
+    return found != NULL && (found->type & types) != 0 ? found : NULL;
+}
+
+const char *option_text(const options *self, const char *name, const char *fallback) {
+    const option *found = find(self, name, OPTION_TEXT);
+    return found != NULL ? found->text : fallback;
+}
+
+double option_number(const options *self, const char *name, double fallback) {
+    const option *found =
+        find(self, name, OPTION_COUNT | OPTION_SIZE | OPTION_DURATION | OPTION_VALUES);
+    return found != NULL ? found->number : fallback;
+}
+
+bool option_flag(const options *self, const char *name, bool fallback) {
+    const option *found = find(self, name, OPTION_BOOLEAN);
+    return found != NULL ? found->number != 0 : fallback;
+}

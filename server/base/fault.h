@@ -1,0 +1,23 @@
+// Named places at which a test can kill the process: NEAP_FAULT=name:N sends SIGKILL at the Nth
+// pass. Any thread may call. The crash tests read this list and try every entry.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+#define FAULT_POINTS(X)                                   \
+    X(FAULT_BATCH_READ, "batch.read")                     \
+    X(FAULT_BATCH_BETWEEN_SINKS, "batch.between_sinks")   \
+    X(FAULT_BATCH_DELIVERED, "batch.delivered")           \
+    X(FAULT_CHECKPOINT_PREPARED, "checkpoint.prepared")   \
+    X(FAULT_CHECKPOINT_SYNCED, "checkpoint.synced")       \
+    X(FAULT_CHECKPOINT_WRITTEN, "checkpoint.written")     \
+    X(FAULT_CHECKPOINT_COMMITTED, "checkpoint.committed")
+
+#define FAULT_CONSTANT(constant, name) constant,
+typedef enum fault_point { FAULT_POINTS(FAULT_CONSTANT) FAULT_POINT_COUNT } fault_point;
+
+// Takes the value of NEAP_FAULT. Call before any thread starts.
+bool fault_arm(const char *setting, error *err);
+void fault_pass(fault_point point);

@@ -1,0 +1,41 @@
+// What a source hands to a worker: the undecoded records of one stretch of one partition.
+// Each worker owns one batch and reuses it. A zeroed batch is empty and ready.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/notes.h"
+#include "codec/csv.h"
+#include "codec/format.h"
+
+// Sources fill about this much, so that a batch stays in the worker's cache.
+enum { BATCH_TARGET_BYTES = 128 * 1024 };
+
+typedef struct record {
+    uint64_t offset;  // where it starts in its partition
+    uint64_t line;    // of its first byte, from 1; 0 where there are no lines
+    uint32_t start;   // in the batch's data; the line end is left out
+    uint32_t length;
+    uint32_t problem; // 0, or 1 + where its message starts in `problems`
+} record;
+
+typedef struct batch {
+    buffer data; // UTF-8, unless the source cannot know or the format is `bytes`
+    record *records;
+    size_t count;
+    size_t capacity;
+    buffer problems;  // messages for records that the source already knows to be bad
+    buffer partition; // a file's path; empty if the source has no partitions
+    format format;    // FORMAT_AUTO only for records that stand for a script's own values
+    cells columns;    // CSV and TSV: unique names; with none, a row becomes a list
+    char delimiter;   // CSV and TSV
+    notes position;   // saved in the checkpoint that holds this batch's output
+} batch;
+
+record *batch_add(batch *self, size_t start, size_t length, uint64_t offset, uint64_t line);
+// Makes the last record a dead letter with this message, without decoding it.
+void batch_reject_last(batch *self, const char *message);
+void batch_clear(batch *self);
+void batch_free(batch *self);
