@@ -1,7 +1,6 @@
 // All that Lua may call. The build preprocesses this file and gives the result to ffi.cdef, so no
 // declaration is copied by hand. A function named here never calls back into Lua, and the headers
 // named here include no library's header and use no system type but those of <stdint.h>.
-#pragma once
 
 #include "base/buffer.h"
 #include "base/clock.h"
