@@ -77,7 +77,8 @@ typedef enum checkpoint_reason {
 
 // A checkpoint goes: `prepare`, `sync`, the commit, `committed`, and only then the next `prepare`.
 // Without `durable` the same calls are made, so that output shows; nothing need reach the disk.
-// After any call has failed, only `close` follows. All but `open`, `write` and `close` are optional.
+// After any call has failed, only `close` follows. All but `open`, `write` and `close` are
+// optional.
 typedef struct sink_class {
     // Loop thread. Undoes whatever was written after the last commit.
     void *(*open)(connector_host *host, error *err);

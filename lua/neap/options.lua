@@ -89,7 +89,7 @@ local function text_list(value)
 end
 
 ---Each kind has a reader, which gives nil for a value of another kind, and a description.
----@type table<string, [fun(value: any): any, string]>
+---@type table<string, [(fun(value: any): any), string]>
 local KINDS = {
   any = { function(value) return value end, "a value" },
   text = { of_type "string", "a string" },

@@ -5,10 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 
-static void describe(error *self, const char *cause, const char *format, va_list arguments) {
+__attribute__((format(printf, 3, 0))) static void describe(error *self, const char *cause,
+                                                           const char *format, va_list arguments) {
     error result;
     size_t length = (size_t)vsnprintf(result.message, sizeof result.message, format, arguments);
-    if (cause != NULL && length + 2 < sizeof result.message) {
+    if (cause[0] != '\0' && length + 2 < sizeof result.message) {
         size_t room = sizeof result.message - length;
         snprintf(result.message + length, room, ": %.*s", (int)room - 3, cause);
     }
@@ -18,7 +19,7 @@ static void describe(error *self, const char *cause, const char *format, va_list
 bool error_set(error *self, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    describe(self, NULL, format, arguments);
+    describe(self, "", format, arguments);
     va_end(arguments);
     return false;
 }

@@ -6,13 +6,13 @@
 
 #include "base/error.h"
 
-#define FAULT_POINTS(X)                                   \
-    X(FAULT_BATCH_READ, "batch.read")                     \
-    X(FAULT_BATCH_BETWEEN_SINKS, "batch.between_sinks")   \
-    X(FAULT_BATCH_DELIVERED, "batch.delivered")           \
-    X(FAULT_CHECKPOINT_PREPARED, "checkpoint.prepared")   \
-    X(FAULT_CHECKPOINT_SYNCED, "checkpoint.synced")       \
-    X(FAULT_CHECKPOINT_WRITTEN, "checkpoint.written")     \
+#define FAULT_POINTS(X)                                 \
+    X(FAULT_BATCH_READ, "batch.read")                   \
+    X(FAULT_BATCH_BETWEEN_SINKS, "batch.between_sinks") \
+    X(FAULT_BATCH_DELIVERED, "batch.delivered")         \
+    X(FAULT_CHECKPOINT_PREPARED, "checkpoint.prepared") \
+    X(FAULT_CHECKPOINT_SYNCED, "checkpoint.synced")     \
+    X(FAULT_CHECKPOINT_WRITTEN, "checkpoint.written")   \
     X(FAULT_CHECKPOINT_COMMITTED, "checkpoint.committed")
 
 #define FAULT_CONSTANT(constant, name) constant,

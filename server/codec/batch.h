@@ -14,9 +14,9 @@
 enum { BATCH_TARGET_BYTES = 128 * 1024 };
 
 typedef struct record {
-    uint64_t offset;  // where it starts in its partition
-    uint64_t line;    // of its first byte, from 1; 0 where there are no lines
-    uint32_t start;   // in the batch's data; the line end is left out
+    uint64_t offset; // where it starts in its partition
+    uint64_t line;   // of its first byte, from 1; 0 where there are no lines
+    uint32_t start;  // in the batch's data; the line end is left out
     uint32_t length;
     uint32_t problem; // 0, or 1 + where its message starts in `problems`
 } record;
