@@ -1,0 +1,79 @@
+#!/bin/sh
+# Checks for, or installs, the system packages that neap needs.
+# Usage: packages.sh check|install GROUP...
+set -eu
+
+# Group, Debian package, and how to tell on any system that it is there.
+PACKAGES='
+build gcc               program gcc
+build g++               program g++
+build pkg-config        program pkg-config
+build luajit            program luajit
+build libluajit-5.1-dev module  luajit
+build libuv1-dev        module  libuv
+build libsqlite3-dev    module  sqlite3
+build libsimdjson-dev   module  simdjson
+build libpcre2-dev      module  libpcre2-8
+build zlib1g-dev        module  zlib
+build libzstd-dev       module  libzstd
+build libxxhash-dev     module  libxxhash
+build libssl-dev        module  libcrypto
+build libutf8proc-dev   module  libutf8proc
+build libmimalloc-dev   library mimalloc
+build libcctz-dev       library cctz
+build tzdata            file    /usr/share/zoneinfo/UTC
+test  libcmocka-dev     module  cmocka
+test  lua-busted        lua     busted.runner
+test  gzip              program gzip
+test  zstd              program zstd
+test  sqlite3           program sqlite3
+lint  clang-format      program clang-format
+lint  clang-tidy        program clang-tidy
+lint  lua-check         program luacheck
+bench python3           program python3
+bench lua-cjson         lua     cjson
+bench time              file    /usr/bin/time
+'
+
+has_program() { command -v "$1"; }
+has_module() { pkg-config --exists "$1"; }
+has_library() { test -e "$(cc -print-file-name="lib$1.so")"; }
+has_file() { test -e "$1"; }
+has_lua() { luajit -e "require '$1'"; }
+
+missing_packages() {
+    echo "$PACKAGES" | while read -r group package kind name; do
+        case " $* " in
+        *" $group "*) "has_$kind" "$name" >/dev/null 2>&1 || printf ' %s' "$package" ;;
+        esac
+    done
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+fail() {
+    printf '%s\n' "$@" >&2
+    exit 1
+}
+
+action=$1
+shift
+missing=$(missing_packages "$@")
+[ -n "$missing" ] || exit 0
+
+has_program apt-get >/dev/null ||
+    fail "neap needs these packages, given by their Debian names:" " $missing" \
+        "Install them with this system's package manager, then run make again."
+[ "$action" = install ] ||
+    fail "neap needs these packages:" " $missing" \
+        "Run 'make setup' to install them, or 'make demo' to also build and run an example."
+[ "$(id -u)" = 0 ] || has_program sudo >/dev/null ||
+    fail "neap needs some packages, and there is no sudo here. As root, run:" \
+        "  apt-get update && apt-get install$missing"
+
+echo "Installing with apt:$missing"
+as_root apt-get update -qq
+# shellcheck disable=SC2086 # one word for each package
+as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing >/dev/null
