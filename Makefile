@@ -1,3 +1,5 @@
+# The commands are described in docs/development.md.
+
 .DEFAULT_GOAL := default
 VERSION := 0.1.0
 
@@ -9,19 +11,51 @@ MAKEFLAGS += --no-print-directory
 # Inner makes use every core, unless the caller chose a number with -j.
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
-.PHONY: default setup lint format
+EXAMPLE := people-to-csv
+
+# The fault tests are the longest, so they start first.
+TESTS := $(wildcard tests/faults/*_spec.lua tests/spec/*_spec.lua tests/unit/*_test.c)
+SPECS := $(filter %.lua,$(TESTS))
+UNITS := $(patsubst tests/%.c,%,$(filter %.c,$(TESTS)))
+RUN_TESTS = luajit tools/run_tests.lua $(JOBS) build/test-logs
+
+.PHONY: default setup demo test test-sanitized lint format bench
 
 default:
 	@tools/packages.sh check build
-	@$(MAKE) $(PARALLEL) all
+	@$(MAKE) $(PARALLEL) -s all
 
 setup:
 	@tools/packages.sh install build
 
+demo: setup
+	@$(MAKE) $(PARALLEL) -s all
+	@tools/demo.sh $(BUILD)/neap examples/$(EXAMPLE)
+
+test:
+	@tools/packages.sh install build test
+	@$(MAKE) $(PARALLEL) -s all $(UNITS:%=build/%)
+ifneq ($(UNITS),)
+	@$(MAKE) $(PARALLEL) -s SANITIZE=address,undefined $(UNITS:%=build/address/%)
+	@$(MAKE) $(PARALLEL) -s SANITIZE=thread $(UNITS:%=build/thread/%)
+endif
+	@$(RUN_TESTS) $(SPECS) $(foreach build,build/thread build/address build,$(UNITS:%=$(build)/%))
+
+test-sanitized:
+	@tools/packages.sh install build test
+	@$(MAKE) $(PARALLEL) -s SANITIZE=address,undefined all
+	@$(MAKE) $(PARALLEL) -s SANITIZE=thread all
+	@$(RUN_TESTS) $(foreach spec,$(SPECS),$(spec)@build/thread/neap $(spec)@build/address/neap)
+
 lint:
 	@tools/packages.sh install build test lint
-	@$(MAKE) $(PARALLEL) --keep-going --output-sync lint-checks
+	@$(MAKE) $(PARALLEL) -s --keep-going --output-sync lint-checks
 
 format:
 	@tools/packages.sh install lint
 	@$(if $(C_FILES),clang-format -i $(C_FILES))
+
+bench:
+	@tools/packages.sh install build bench
+	@$(MAKE) $(PARALLEL) -s all
+	@python3 tests/bench/run.py $(ARGS)

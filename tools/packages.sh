@@ -74,6 +74,7 @@ has_program apt-get >/dev/null ||
         "  apt-get update && apt-get install$missing"
 
 echo "Installing with apt:$missing"
-as_root apt-get update -qq
+# An unrelated source that is out of reach must not stop the installation.
+as_root apt-get update -qq || true
 # shellcheck disable=SC2086 # one word for each package
 as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing >/dev/null

@@ -1,0 +1,17 @@
+#!/bin/sh
+# Runs an example as a user would, showing its script and what it wrote.
+# Usage: demo.sh BINARY EXAMPLE_DIR
+set -eu
+
+neap=$(realpath "$1")
+cd "$2"
+script=$(basename "$2").lua
+
+printf '\n$ cd %s\n$ cat %s\n' "$2" "$script"
+cat "$script"
+printf '\n$ ../../%s run %s\n' "$1" "$script"
+"$neap" run "$script"
+find out -type f | sort | while read -r output; do
+    printf '\n$ cat %s\n' "$output"
+    cat "$output"
+done
