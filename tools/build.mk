@@ -2,7 +2,7 @@
 
 comma := ,
 BUILD := build$(if $(SANITIZE),/$(firstword $(subst $(comma), ,$(SANITIZE))))
-LIBRARIES := luajit libuv sqlite3 simdjson libpcre2-8 zlib libzstd libxxhash libcrypto
+LIBRARIES := luajit libuv sqlite3 simdjson libpcre2-8 zlib libzstd libxxhash libcrypto libutf8proc
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wno-missing-field-initializers
@@ -13,7 +13,7 @@ COMPILE_FLAGS = $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZER_FL
 # Lua reaches C through the FFI, which finds functions among the binary's exported symbols.
 # mimalloc replaces malloc, which would blind the sanitizers.
 LINK_FLAGS = $(CFLAGS) $(LDFLAGS) $(SANITIZER_FLAGS) -pthread -rdynamic \
-	$(if $(SANITIZE),,-lmimalloc) $(shell pkg-config --libs $(LIBRARIES)) -lm
+	$(if $(SANITIZE),,-lmimalloc) $(shell pkg-config --libs $(LIBRARIES)) -lcctz -lm
 
 SOURCES := $(sort $(shell find server connectors -name '*.c' -o -name '*.cpp'))
 LUA_SOURCES := $(sort $(shell find lua -name '*.lua'))

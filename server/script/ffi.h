@@ -9,3 +9,6 @@
 #include "base/secret.h"
 #include "codec/csv.h"
 #include "codec/simd.h"
+#include "lib/calendar.h"
+#include "lib/time_text.h"
+#include "lib/zone.h"

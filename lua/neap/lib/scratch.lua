@@ -1,0 +1,33 @@
+-- Where C functions put their results for this VM. Take a result before any script code can run.
+local ffi = require "ffi"
+local C = require "neap.c"
+
+local KEEP_BYTES = 256 * 1024
+
+local out = ffi.gc(ffi.new "buffer", C.buffer_free)
+local err = ffi.new "error"
+
+local scratch = { err = err }
+
+---The buffer, emptied.
+---@return ffi.cdata*
+function scratch.buffer()
+  out.length = 0
+  return out
+end
+
+---What the buffer holds.
+---@return string
+function scratch.take()
+  local text = out.length > 0 and ffi.string(out.data, out.length) or ""
+  if out.capacity > KEEP_BYTES then C.buffer_free(out) end
+  return text
+end
+
+---What the last failed call wrote to `scratch.err`.
+---@return string
+function scratch.message()
+  return ffi.string(err.message)
+end
+
+return scratch
