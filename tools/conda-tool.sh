@@ -14,6 +14,10 @@ if [ ! -x "$program" ]; then
         exit 1
     fi
     echo "Installing $1 $2 from conda-forge in $prefix" >&2
-    "$installer" create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$1=$2" >&2
+    # With --quiet, micromamba would keep its errors to itself too.
+    if ! log=$("$installer" create --yes --prefix "$prefix" --override-channels --channel conda-forge "$1=$2" 2>&1); then
+        echo "$log" >&2
+        exit 1
+    fi
 fi
 echo "$program"

@@ -1,0 +1,75 @@
+"""The programs that neap is measured against."""
+
+import functools
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from agreement import Loss, number
+from workloads import HERE, ROOT
+
+DUCKDB_VERSION = "1.5.1"
+STATELESS = ("translate", "filter", "mutate")
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    description: str
+    workloads: tuple[str, ...]
+    # From a workload's name and its input. It runs in an empty directory, and writes its outputs there.
+    command: Callable[[str, Path], list[str]]
+    losses: dict[str, Loss] = field(default_factory=dict)  # by workload
+    ordered: bool = True
+
+
+def cjson_command(workload: str, source: Path) -> list[str]:
+    return ["luajit", str(HERE / "cjson_loop.lua"), workload, str(source)]
+
+
+def through_cjson(value: Any) -> Any:
+    if type(value) is dict:
+        return {name: through_cjson(member) for name, member in value.items()}
+    if type(value) is list:
+        return [through_cjson(item) for item in value] or {}
+    return number(f"{value:.14g}") if type(value) in (int, float) else value
+
+
+@functools.cache
+def duckdb_program() -> str:
+    fetch = [ROOT / "tools" / "conda-tool.sh", "duckdb-cli", DUCKDB_VERSION, "duckdb"]
+    return subprocess.run(fetch, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
+
+
+def duckdb_command(setting: str, workload: str, source: Path) -> list[str]:
+    query = HERE / "duckdb" / f"{workload}.sql"
+    options = ["-init", "/dev/null", "-bail", "-cmd", f"SET {setting}", "-f", str(query)]
+    return ["env", f"INPUT={source}", duckdb_program(), *options]
+
+
+CJSON_LOSSES = {"mutate": Loss("rounds numbers to 14 digits, and writes [] as {}", through_cjson)}
+DUCKDB_LOSSES = {"mutate": Loss('writes "error":null where there was none', lambda event: {"error": None} | event)}
+
+PEERS = {
+    peer.name: peer
+    for peer in (
+        Peer("cjson", "a LuaJIT loop over lua-cjson", STATELESS, cjson_command, CJSON_LOSSES),
+        Peer(
+            "duckdb-1",
+            f"DuckDB {DUCKDB_VERSION} on one thread, its best for CPU time",
+            STATELESS,
+            functools.partial(duckdb_command, "threads = 1"),
+            DUCKDB_LOSSES,
+        ),
+        Peer(
+            "duckdb",
+            f"DuckDB {DUCKDB_VERSION} on all cores and free to reorder events, its best for wall time",
+            STATELESS,
+            functools.partial(duckdb_command, "preserve_insertion_order = false"),
+            DUCKDB_LOSSES,
+            ordered=False,
+        ),
+    )
+}
