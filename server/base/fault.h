@@ -7,6 +7,8 @@
 #include "base/error.h"
 
 #define FAULT_POINTS(X)                                 \
+    X(FAULT_STORE_DRAFTED, "store.drafted")             \
+    X(FAULT_STORE_CREATED, "store.created")             \
     X(FAULT_BATCH_READ, "batch.read")                   \
     X(FAULT_BATCH_BETWEEN_SINKS, "batch.between_sinks") \
     X(FAULT_BATCH_DELIVERED, "batch.delivered")         \

@@ -1,0 +1,69 @@
+// What the files of the store share. Each of them holds the SQL of one subject.
+#pragma once
+
+#include <pthread.h>
+#include <sqlite3.h>
+#include <stdint.h>
+
+#include "store/store.h"
+
+typedef struct prepared {
+    const char *sql;
+    sqlite3_stmt *statement;
+} prepared;
+
+struct store {
+    char *directory;
+    char *path;
+    sqlite3 *db;
+    int lock_fd;           // -1 if the store is only read
+    pthread_mutex_t mutex; // recursive; held for a whole transaction, or for one read
+    prepared *statements;
+    size_t statement_count;
+    size_t statement_capacity;
+};
+
+// sql.c. The caller holds the mutex.
+
+typedef struct sql_value {
+    int type; // SQLITE_INTEGER, SQLITE_TEXT or SQLITE_BLOB; 0 ends a list
+    int64_t integer;
+    const char *bytes;
+    size_t length;
+} sql_value;
+
+#define SQL_INTEGER(value) ((sql_value){SQLITE_INTEGER, .integer = (int64_t)(value)})
+#define SQL_TEXT(text) ((sql_value){SQLITE_TEXT, .bytes = (text), .length = strlen(text)})
+#define SQL_BLOB(data, size) ((sql_value){SQLITE_BLOB, .bytes = (data), .length = (size)})
+#define SQL_VALUES(...) ((const sql_value[]){__VA_ARGS__, {0}})
+
+typedef void sql_row_reader(void *context, sqlite3_stmt *row);
+
+// Runs one statement to its end. `sql` is a literal: its address finds the prepared statement.
+// `values` and `read` may be NULL.
+bool sql_query(store *self, const char *sql, const sql_value *values, sql_row_reader *read,
+               void *context, error *err);
+// Leaves `*out` as it is if there is no row.
+bool sql_integer(store *self, const char *sql, const sql_value *values, int64_t *out, error *err);
+// Runs a statement that belongs to the open transaction.
+bool sql_change(store *self, const char *sql, const sql_value *values, error *err);
+// Runs statements that are not worth keeping prepared.
+bool sql_script(store *self, const char *sql, error *err);
+bool sql_connect(store *self, const char *path, int flags, error *err);
+void sql_disconnect(store *self);
+
+// lock.c. Locks between processes; the kernel frees them when their holder ends.
+
+bool lock_open(store *self, error *err);
+// Held across each transaction and each WAL checkpoint. SQLite before 3.51.3 can lose pages when a
+// checkpoint on one connection overlaps a write on another.
+bool lock_writing(store *self, error *err);
+void unlock_writing(store *self);
+bool lock_pipeline(store *self, int64_t id, const char *name, error *err);
+
+// schema.c. A writer holds the writing lock.
+
+// Makes the file, which appears whole or not at all.
+bool schema_create(store *self, error *err);
+// Refuses a file that is not neap's or is too new, and has a writer migrate an older one.
+bool schema_check(store *self, store_mode mode, error *err);

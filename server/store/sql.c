@@ -1,0 +1,98 @@
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "store/internal.h"
+
+// Writers wait on the file lock instead, so this covers only a WAL recovery or an outside tool.
+enum { BUSY_TIMEOUT_MS = 30 * 1000 };
+
+static bool failed(store *self, error *err) {
+    int code = sqlite3_errcode(self->db);
+    if (code == SQLITE_NOTADB) {
+        return error_set(err, "%s is not a neap store; choose another data directory", self->path);
+    }
+    int cause = sqlite3_system_errno(self->db);
+    if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause != 0) {
+        return error_set(err, "%s: %s: %s", self->path, sqlite3_errmsg(self->db), strerror(cause));
+    }
+    return error_set(err, "%s: %s", self->path, sqlite3_errmsg(self->db));
+}
+
+static sqlite3_stmt *statement_for(store *self, const char *sql) {
+    for (size_t i = 0; i < self->statement_count; i++) {
+        if (self->statements[i].sql == sql) return self->statements[i].statement;
+    }
+    sqlite3_stmt *statement = NULL;
+    sqlite3_prepare_v3(self->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL);
+    if (statement == NULL) return NULL;
+    self->statements = memory_grow(self->statements, &self->statement_capacity,
+                                   self->statement_count + 1, sizeof *self->statements);
+    self->statements[self->statement_count++] = (prepared){sql, statement};
+    return statement;
+}
+
+static int bind(sqlite3_stmt *statement, int index, const sql_value *value) {
+    if (value->type == SQLITE_INTEGER) return sqlite3_bind_int64(statement, index, value->integer);
+    // A NULL pointer would bind SQL's NULL.
+    const char *bytes = value->length > 0 ? value->bytes : "";
+    if (value->type == SQLITE_BLOB) {
+        return sqlite3_bind_blob64(statement, index, bytes, value->length, SQLITE_STATIC);
+    }
+    return sqlite3_bind_text64(statement, index, bytes, value->length, SQLITE_STATIC, SQLITE_UTF8);
+}
+
+bool sql_query(store *self, const char *sql, const sql_value *values, sql_row_reader *read,
+               void *context, error *err) {
+    sqlite3_stmt *statement = statement_for(self, sql);
+    if (statement == NULL) return failed(self, err);
+    for (int i = 0; values != NULL && values[i].type != 0; i++) {
+        int refusal = bind(statement, i + 1, &values[i]);
+        if (refusal != SQLITE_OK)
+            return error_set(err, "%s: %s", self->path, sqlite3_errstr(refusal));
+    }
+    int status;
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
+        if (read != NULL) read(context, statement);
+    }
+    bool done = status == SQLITE_DONE || failed(self, err);
+    // A statement that is not reset keeps the WAL from starting over.
+    sqlite3_reset(statement);
+    return done;
+}
+
+static void read_integer(void *out, sqlite3_stmt *row) {
+    *(int64_t *)out = sqlite3_column_int64(row, 0);
+}
+
+bool sql_integer(store *self, const char *sql, const sql_value *values, int64_t *out, error *err) {
+    return sql_query(self, sql, values, read_integer, out, err);
+}
+
+bool sql_change(store *self, const char *sql, const sql_value *values, error *err) {
+    // SQLite rolls back by itself after some errors; a further change would then commit alone.
+    if (sqlite3_get_autocommit(self->db)) {
+        return error_set(err, "%s: no transaction is open", self->path);
+    }
+    return sql_query(self, sql, values, NULL, NULL, err);
+}
+
+bool sql_script(store *self, const char *sql, error *err) {
+    return sqlite3_exec(self->db, sql, NULL, NULL, NULL) == SQLITE_OK || failed(self, err);
+}
+
+bool sql_connect(store *self, const char *path, int flags, error *err) {
+    if (sqlite3_open_v2(path, &self->db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
+        return failed(self, err);
+    }
+    sqlite3_busy_timeout(self->db, BUSY_TIMEOUT_MS);
+    return true;
+}
+
+void sql_disconnect(store *self) {
+    for (size_t i = 0; i < self->statement_count; i++) {
+        sqlite3_finalize(self->statements[i].statement);
+    }
+    self->statement_count = 0;
+    sqlite3_close(self->db);
+    self->db = NULL;
+}
