@@ -20,6 +20,10 @@ void log_set_level(log_level lowest) {
     lowest_level = lowest;
 }
 
+bool log_shows(log_level level) {
+    return level >= lowest_level;
+}
+
 static void show(const char *text, size_t length, bool is_status) {
     pthread_mutex_lock(&lock);
     if (status_shown) fputs(ERASE_LINE, stderr);
@@ -29,7 +33,7 @@ static void show(const char *text, size_t length, bool is_status) {
 }
 
 void log_write(log_level level, const char *text, size_t length) {
-    if (level < lowest_level) return;
+    if (!log_shows(level)) return;
     buffer redacted = {0};
     buffer line = {0};
     secret_redact(&redacted, text, length);

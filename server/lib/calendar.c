@@ -59,7 +59,8 @@ void calendar_split(int64_t ms, const time_zone *zone, time_parts *out) {
 
 static bool check_range(const char *name, int value, int lowest, int highest, error *err) {
     if (value >= lowest && value <= highest) return true;
-    return error_set(err, "%s %d is not between %d and %d", name, value, lowest, highest);
+    error_set(err, "%s %d is not between %d and %d", name, value, lowest, highest);
+    return false;
 }
 
 bool calendar_check(const time_parts *parts, error *err) {

@@ -64,7 +64,6 @@ static bool resolve(time_field *field, char letter) {
     return true;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): no shorthand holds another
 static bool add_format(time_layout *self, const char *at, size_t length, bool for_parsing,
                        error *err) {
     for (const char *end = at + length; at < end; at++) {

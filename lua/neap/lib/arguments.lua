@@ -1,16 +1,29 @@
 -- Checks the arguments of library functions. In each check, `owner` is the function as scripts write it, such as
 -- "neap.split", and `name` is the argument.
+local ffi = require "ffi"
+local C = require "neap.c"
 local exact = require "neap.exact"
+local memo = require "neap.lib.memo"
 local options = require "neap.options"
 local value = require "neap.value"
 
 local arguments = {}
 
+local digits = ffi.new("char[?]", C.NUMBER_TEXT_MAX)
+
+---Unlike tostring, which stops at 14 digits, this never gives two numbers one text.
+---@param number any a number or an exact integer
+---@return string
+function arguments.number_text(number)
+  if exact.is(number) or not (math.abs(number) < math.huge) then return exact.to_text(number) end
+  return ffi.string(digits, C.number_format(digits, number))
+end
+
 ---@param given any
 ---@return string
 function arguments.describe(given)
   if given == value.null then return "null" end
-  if type(given) == "number" or exact.is(given) then return exact.to_text(given) end
+  if type(given) == "number" or exact.is(given) then return arguments.number_text(given) end
   return options.describe(given)
 end
 
@@ -30,7 +43,7 @@ end
 function arguments.text(given, owner, name)
   if type(given) == "string" then return given end
   if type(given) ~= "number" and not exact.is(given) then arguments.refuse(given, owner, name, "text") end
-  return exact.to_text(given)
+  return arguments.number_text(given)
 end
 
 ---@param given any
@@ -53,6 +66,10 @@ function arguments.integer(given, owner, name)
   if number % 1 ~= 0 then arguments.refuse(given, owner, name, "a whole number") end
   return number
 end
+
+---Takes a duration and the words that name it in a message, and gives milliseconds.
+---@type fun(given: any, what: string): integer
+arguments.duration = memo(function(given, what) return (options.read(given, "duration", what)) end)
 
 ---An optional `limit` on a count.
 ---@param given any

@@ -4,8 +4,8 @@ local C = require "neap.c"
 
 local KEEP_BYTES = 256 * 1024
 
-local out = ffi.gc(ffi.new "buffer", C.buffer_free)
-local err = ffi.new "error"
+local out = ffi.gc(ffi.new "buffer", C.buffer_free) ---@type any
+local err = ffi.new "error" ---@type any
 
 local scratch = { err = err }
 
@@ -14,6 +14,13 @@ local scratch = { err = err }
 function scratch.buffer()
   out.length = 0
   return out
+end
+
+---@param text string
+function scratch.append(text)
+  if out.capacity - out.length <= #text then C.buffer_grow(out, #text) end
+  ffi.copy(out.data + out.length, text, #text)
+  out.length = out.length + #text
 end
 
 ---What the buffer holds.

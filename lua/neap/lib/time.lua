@@ -3,7 +3,6 @@ local ffi = require "ffi"
 local C = require "neap.c"
 local arguments = require "neap.lib.arguments"
 local memo = require "neap.lib.memo"
-local options = require "neap.options"
 local scratch = require "neap.lib.scratch"
 
 local DAY = 864e5
@@ -15,7 +14,7 @@ local UNIT_MONTHS = { month = 1, quarter = 3, year = 12 }
 local time = {}
 
 local parsed = ffi.new "int64_t[1]"
-local parts = ffi.new "time_parts"
+local parts = ffi.new "time_parts" ---@type any
 
 ---Raises what C said of an argument.
 ---@param given string
@@ -27,8 +26,8 @@ end
 
 local open_zone = memo(function(name, owner)
   local zone = C.zone_open(name, #name, scratch.err)
-  if zone == nil then reject(name, owner, "zone") end
-  return ffi.gc(zone, C.tzdb_free)
+  if zone ~= nil then return ffi.gc(zone, C.tzdb_free) end
+  reject(name, owner, "zone")
 end)
 
 ---@param for_parsing boolean
@@ -37,8 +36,8 @@ end)
 local function layouts(for_parsing, owner)
   local compile = memo(function(format)
     local layout = C.time_layout_new(format, #format, for_parsing, scratch.err)
-    if layout == nil then reject(format, owner, "format") end
-    return ffi.gc(layout, C.time_layout_free)
+    if layout ~= nil then return ffi.gc(layout, C.time_layout_free) end
+    reject(format, owner, "format")
   end)
   return function(format)
     if format ~= nil then return compile(arguments.text(format, owner, "format")) end
@@ -65,8 +64,6 @@ local function instant(given, owner)
   end
   return ms
 end
-
-local duration_of = memo(function(text, what) return (options.read(text, "duration", what)) end)
 
 ---@return integer
 function time.now()
@@ -137,7 +134,7 @@ end
 ---@param text string such as "5m"
 ---@return integer ms
 function time.duration(text)
-  return duration_of(text, "`text` of neap.time.duration")
+  return arguments.duration(text, "`text` of neap.time.duration")
 end
 
 ---@param ms number
@@ -150,7 +147,7 @@ function time.floor(ms, unit, zone)
   local months = UNIT_MONTHS[unit]
   if months then return tonumber(C.calendar_floor_months(ms, months, zone_of(zone, owner))) --[[@as integer]] end
   local size = UNIT_MILLISECONDS[unit]
-    or duration_of(unit, '`unit` of neap.time.floor, unless it is a name such as "day" or "month",')
+    or arguments.duration(unit, '`unit` of neap.time.floor, unless it is a name such as "day" or "month",')
   if size < 1 or size > LONGEST_UNIT then arguments.refuse(unit, owner, "unit", "from 1ms to 10,000 years") end
   local origin = unit == "week" and FIRST_MONDAY or 0
   return tonumber(C.calendar_floor(ms, size, origin, zone_of(zone, owner))) --[[@as integer]]
