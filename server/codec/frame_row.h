@@ -1,0 +1,18 @@
+// Finds the end of one row of CSV or TSV, agreeing with csv_split on what a quote means.
+#pragma once
+
+#include "codec/frame_step.h"
+
+typedef struct row_extent {
+    size_t length; // without the line end
+    size_t taken;
+    uint64_t lines;
+    bool unclosed; // a quote was never closed, so the row stops at the end of that line
+} row_extent;
+
+// The text starts with the row, and is not empty. Returns false if more bytes are needed.
+bool frame_row(frame_scan *scan, const csv_dialect *dialect, size_t max_event, frame_end end,
+               const char *text, size_t length, row_extent *out);
+
+// Whether the row has nothing but delimiters, spaces and empty quotes.
+bool row_is_blank(const char *text, size_t length, char delimiter);
