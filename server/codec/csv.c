@@ -122,3 +122,7 @@ void csv_write_cell(buffer *out, const char *text, size_t length, char delimiter
     }
     out->length = (size_t)(to - out->data);
 }
+
+void csv_end_row(buffer *out, size_t start) {
+    buffer_append_text(out, out->length == start ? "\"\"\n" : "\n");
+}

@@ -37,3 +37,5 @@ bool csv_split(cells *out, const char *row, size_t length, char delimiter, error
 // would run gets a leading apostrophe.
 void csv_write_cell(buffer *out, const char *text, size_t length, char delimiter,
                     bool guard_formulas);
+// Ends the row that starts at `start`. A lone empty cell is quoted, or readers would skip the row.
+void csv_end_row(buffer *out, size_t start);

@@ -59,6 +59,11 @@ const char *json_scan(json_scanner *self, const char *text, size_t length, json_
     return nullptr;
 }
 
+size_t json_minify(char *out, const char *text, size_t length) {
+    size_t written = 0;
+    return simdjson::minify(text, length, out, written) == simdjson::SUCCESS ? written : 0;
+}
+
 bool utf8_is_valid(const char *text, size_t length) {
     return length == 0 || simdjson::validate_utf8(text, length);
 }

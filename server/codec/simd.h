@@ -22,6 +22,9 @@ void json_scanner_free(json_scanner *self);
 // Returns NULL, or what is wrong with the text.
 const char *json_scan(json_scanner *self, const char *text, size_t length, json_tokens *out);
 
+// Copies valid JSON without its spare white space, and returns the length. `out` needs padding.
+size_t json_minify(char *out, const char *text, size_t length);
+
 bool utf8_is_valid(const char *text, size_t length);
 
 enum { NUMBER_TEXT_MAX = 32 };
