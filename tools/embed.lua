@@ -8,7 +8,8 @@ local function read(path)
   return text
 end
 
--- Keeps what the project's own headers declare: the FFI already knows the standard types.
+-- Keeps what the project's own headers declare: the FFI already knows the standard types, and
+-- cannot call inline functions.
 local function declarations(preprocessed)
   local kept, ours = {}, false
   for line in preprocessed:gmatch "[^\n]+" do
@@ -19,7 +20,7 @@ local function declarations(preprocessed)
       kept[#kept + 1] = line
     end
   end
-  return table.concat(kept, "\n")
+  return (table.concat(kept, "\n"):gsub("static inline[^{]*%b{}", ""))
 end
 
 local function print_module(name, source)

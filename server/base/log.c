@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,6 +14,7 @@ static const char ERASE_LINE[] = "\r\033[K";
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static log_level lowest_level = LOG_INFO;
 static bool status_shown;
+static _Thread_local bool thread_muted;
 
 void log_set_level(log_level lowest) {
     lowest_level = lowest;
@@ -22,6 +22,10 @@ void log_set_level(log_level lowest) {
 
 bool log_shows(log_level level) {
     return level >= lowest_level;
+}
+
+void log_mute(bool muted) {
+    thread_muted = muted;
 }
 
 static void show(const char *text, size_t length, bool is_status) {

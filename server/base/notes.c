@@ -1,6 +1,9 @@
 #include "base/notes.h"
 
 #include <stdint.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
 
 // Each change is packed as: key, NUL, length (REMOVED for a removal), value, NUL.
 static const size_t REMOVED = SIZE_MAX;
@@ -37,6 +40,38 @@ bool notes_next(const notes *self, size_t *cursor, note *out) {
         *cursor += length + 1;
     }
     return true;
+}
+
+static int compare_changes(const void *left, const void *right) {
+    const note *a = left;
+    const note *b = right;
+    int order = strcmp(a->key, b->key);
+    return order != 0 ? order : (a->key > b->key) - (a->key < b->key);
+}
+
+void notes_compact(notes *self) {
+    note *changes = NULL;
+    size_t count = 0;
+    size_t capacity = 0;
+    note change;
+    for (size_t cursor = 0; notes_next(self, &cursor, &change);) {
+        changes = memory_grow(changes, &capacity, count + 1, sizeof *changes);
+        changes[count++] = change;
+    }
+    if (count == 0) return;
+    qsort(changes, count, sizeof *changes, compare_changes);
+    notes kept = {0};
+    for (const note *one = changes; one < changes + count; one++) {
+        if (one + 1 < changes + count && strcmp(one->key, one[1].key) == 0) continue;
+        if (one->value != NULL) {
+            notes_set(&kept, one->key, one->value, one->length);
+        } else {
+            notes_remove(&kept, one->key);
+        }
+    }
+    free(changes);
+    notes_free(self);
+    *self = kept;
 }
 
 const char *notes_get(const notes *self, const char *key) {

@@ -22,6 +22,8 @@ void notes_set(notes *self, const char *key, const char *value, size_t length);
 void notes_remove(notes *self, const char *key);
 // Adds the changes of `later`.
 void notes_merge(notes *self, const notes *later);
+// Keeps only the last change of each key, which also reorders them.
+void notes_compact(notes *self);
 // Steps through the changes in order. Start with `*cursor` at 0.
 bool notes_next(const notes *self, size_t *cursor, note *out);
 // The key's last value, or NULL.

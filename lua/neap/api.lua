@@ -1,0 +1,83 @@
+-- The module that scripts get from require "neap".
+local endpoint = require "neap.endpoint"
+local event = require "neap.event"
+local exact = require "neap.exact"
+local graph = require "neap.graph"
+local inputs = require "neap.inputs"
+local options = require "neap.options"
+local stream = require "neap.stream"
+local value = require "neap.value"
+
+local neap = {
+  from = stream.from, emit = event.emit,
+  param = inputs.param, env = inputs.env, secret = inputs.secret, read_file = inputs.read_file,
+  null = value.null, tombstone = value.tombstone, is_null = value.is_null, array = value.array, copy = value.copy,
+  is_array = value.is_array, json = require "neap.json",
+}
+
+local SETTINGS = { workers = "positive", checkpoint = "duration", on_error = "text", max_failures = "positive" }
+local ON_ERROR = { dead_letter = true, stop = true }
+
+---@param given { workers: integer?, checkpoint: string?, on_error: "dead_letter"|"stop"|nil, max_failures: integer? }
+function neap.pipeline(given)
+  graph.require_loading "neap.pipeline"
+  if graph.settings then error("neap.pipeline is called twice; put all settings in one call", 0) end
+  local settings = options.check(given, SETTINGS, "neap.pipeline")
+  if settings.on_error and not ON_ERROR[settings.on_error] then
+    error(('`on_error` cannot be "%s"; %s'):format(settings.on_error, options.suggest(settings.on_error, ON_ERROR)), 0)
+  end
+  if settings.checkpoint == 0 then error('`checkpoint` must be at least "1ms"', 0) end
+  graph.settings = settings
+end
+
+---An integer with all its digits, such as neap.int "7816196644092205130".
+---@param digits string|number
+---@return number
+function neap.int(digits)
+  local rounded = type(digits) == "number" and math.abs(digits) >= 2 ^ 53
+  local integer = not rounded and exact.from_digits(exact.to_text(digits))
+  return integer --[[@as number]] or error("neap.int takes digits in quotes, not " .. options.describe(digits), 0)
+end
+
+---A type whose instances are checked, and written in field order.
+---@param name string
+---@param fields table[]
+---@return table
+function neap.record(name, fields)
+  graph.require_loading "neap.record"
+  return require("neap.record").define(name, fields)
+end
+
+-- Loaded when first used, which keeps a short run short.
+local LIBRARY = {
+  base64 = true, cache = true, counter = true, csv = true, gauge = true, hash = true, histogram = true, log = true,
+  regex = true, split = true, time = true, url = true, utf8 = true, uuid = true,
+}
+
+setmetatable(neap, {
+  __index = function(_, name)
+    if LIBRARY[name] then
+      neap[name] = require("neap.lib." .. name)
+      return neap[name]
+    end
+    local known = {}
+    for other in pairs(neap) do known[other] = true end
+    for other in pairs(LIBRARY) do known[other] = true end
+    error(("neap has no %s; %s"):format(options.describe(name), options.suggest(name, known)), 0)
+  end,
+})
+
+---@param kinds neap.ConnectorKind[]
+---@return table neap
+return function(kinds)
+  for _, class in ipairs(kinds) do
+    local construct = endpoint.constructor(class)
+    if class.kind == "null" then
+      -- neap.null is both the value and, when called, the connector.
+      debug.getmetatable(value.null).__call = function(_, ...) return construct(...) end
+    else
+      neap[class.kind] = construct
+    end
+  end
+  return neap
+end

@@ -1,0 +1,186 @@
+-- Connectors as scripts name them, checked against the options that the C side declares.
+local C = require "neap.c"
+local graph = require "neap.graph"
+local mistake = require "neap.mistake"
+local options = require "neap.options"
+local value = require "neap.value"
+
+local endpoint = {}
+
+---@class neap.ConnectorKind as server/engine/plan.c describes it
+---@field kind string
+---@field argument string? the option that the constructor takes first
+---@field source table<string, string>? each option's kinds, if it can be a source
+---@field sink table<string, string>?
+
+---@class neap.Connector what a constructor such as neap.file returns
+---@field class neap.ConnectorKind
+---@field given table<string, any> nested options have dotted names
+---@field place neap.Place
+
+---@class neap.Endpoint a connector in its role
+---@field kind string
+---@field name string
+---@field place string
+---@field format string
+---@field options { name: string, type: string, value: any }[] for the C side
+---@field type table? a record type
+---@field target function? computes where each event goes
+---@field values table? that a list source holds in Lua
+---@field columns string[]?
+
+local Connector = {
+  __index = function(_, name)
+    error(("a connector has no `%s`; start with neap.from(connector), or pass it to :to"):format(name), 0)
+  end,
+}
+
+local COMMON = { name = "text", format = "text", type = "any" }
+local FORMATS = { jsonl = true, json = true, csv = true, tsv = true, lines = true, bytes = true }
+
+---@param spec table<string, string>
+---@param group string
+---@return boolean
+local function is_group(spec, group)
+  for name in pairs(spec) do
+    if name:sub(1, #group + 1) == group .. "." then return true end
+  end
+  return false
+end
+
+---@param class neap.ConnectorKind
+---@param given any
+---@return table<string, any>
+local function flatten(class, given)
+  local flat, owner = {}, "neap." .. class.kind
+  for name, item in value.pairs(given == nil and {} or options.read(given, "table", "the options of " .. owner)) do
+    if type(name) == "string" and (is_group(class.source or {}, name) or is_group(class.sink or {}, name)) then
+      for inner, inner_item in value.pairs((options.read(item, "table", ("`%s` of %s"):format(name, owner)))) do
+        flat[name .. "." .. tostring(inner)] = inner_item
+      end
+    else
+      flat[name] = item
+    end
+  end
+  return flat
+end
+
+---@param class neap.ConnectorKind
+---@return fun(...: any): neap.Connector
+function endpoint.constructor(class)
+  return function(first, second)
+    graph.require_loading("neap." .. class.kind)
+    if not class.argument then first, second = nil, first end
+    local given = flatten(class, second)
+    if class.argument then
+      if first == nil then error(("neap.%s needs its `%s` first"):format(class.kind, class.argument), 0) end
+      given[class.argument] = first
+    end
+    return setmetatable({ class = class, given = given, place = graph.here() }, Connector)
+  end
+end
+
+---@param v any
+---@return boolean
+function endpoint.is_connector(v)
+  return getmetatable(v) == Connector
+end
+
+---@param connector neap.Connector
+---@param role "source"|"sink"
+---@param name any
+local function refuse_option(connector, role, name)
+  local class, known = connector.class, { name = true, format = true, type = true }
+  local other = role == "source" and "sink" or "source"
+  if class[other] and class[other][name] then
+    error(("`%s` is an option of neap.%s as a %s, but here it is a %s"):format(name, class.kind, other, role), 0)
+  end
+  for option in pairs(class[role]) do
+    known[tostring(name):find "%." and option or option:match "[^.]*"] = true
+  end
+  known[class.argument or ""] = nil
+  error(("neap.%s has no option %s; %s"):format(class.kind, options.describe(name), options.suggest(name, known)), 0)
+end
+
+---@param made neap.Endpoint
+---@param name string
+---@param kind string
+---@param item any
+local function add_option(made, name, kind, item)
+  local function add(entry) table.insert(made.options, { name = name, type = kind, value = entry }) end
+  if kind == "text_list" then
+    for _, text in ipairs(item) do add(text) end
+  elseif kind == "function" then
+    made.target = item
+    add(0)
+  elseif kind == "table" then
+    if not value.is_array(item) and value.next(item) ~= nil then error(("`%s` must be a list"):format(name), 0) end
+    made.values = value.copy(item)
+    add(#item)
+  else
+    add(item)
+  end
+end
+
+---With a format that needs decoding, a list's strings are the lines of the input.
+---@param made neap.Endpoint
+local function decode_listed_text(made)
+  if not made.values or made.format == "auto" or made.format == "lines" or made.format == "bytes" then return end
+  for _, item in ipairs(made.values) do
+    if type(item) ~= "string" then return end
+  end
+  add_option(made, "text", "text", table.concat(made.values, "\n"))
+  made.values = nil
+end
+
+---@param made neap.Endpoint
+---@param role "source"|"sink"
+---@param given table<string, any>
+local function apply_type(made, role, given)
+  local record = require "neap.record"
+  if not record.is_type(given.type) then error("`type` must be made by neap.record", 0) end
+  made.type = given.type
+  if role == "sink" and not (made.columns or made.type.to_json or made.type.to_bytes) then
+    made.columns = record.field_names(made.type)
+  end
+  -- Bytes that the type reads itself must not be taken for JSON.
+  local by_extension = type(given.path) == "string" and C.format_of_path(given.path) ~= C.FORMAT_AUTO
+  if role == "source" and made.type.from_bytes and made.format == "auto" and not by_extension then
+    made.format = "lines"
+  end
+end
+
+---@param connector neap.Connector
+---@param role "source"|"sink"
+---@return neap.Endpoint
+local function resolve(connector, role)
+  local class, given = connector.class, connector.given
+  if not class[role] then error(("neap.%s cannot be a %s"):format(class.kind, role), 0) end
+  local made = {
+    kind = class.kind, name = given.name, place = mistake.describe(connector.place), format = given.format or "auto",
+    options = {}, columns = role == "sink" and given.columns or nil,
+  }
+  for name, item in pairs(given) do
+    local kinds = COMMON[name] or class[role][name] or refuse_option(connector, role, name)
+    local read, kind = options.read(item, kinds --[[@as string]], ("`%s` of neap.%s"):format(name, class.kind))
+    if not COMMON[name] then add_option(made, name, kind, read) end
+  end
+  if given.format and not FORMATS[given.format] then
+    error(('there is no format "%s"; %s'):format(given.format, options.suggest(given.format, FORMATS)), 0)
+  end
+  if given.type ~= nil then apply_type(made, role, given) end
+  decode_listed_text(made)
+  return made
+end
+
+---Checks a connector for a role. Mistakes are reported at the line that made the connector.
+---@param connector neap.Connector
+---@param role "source"|"sink"
+---@return neap.Endpoint
+function endpoint.resolve(connector, role)
+  local ok, made = pcall(resolve, connector, role)
+  if not ok then mistake.raise_at(connector.place, made --[[@as string]]) end
+  return made
+end
+
+return endpoint

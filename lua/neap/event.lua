@@ -1,0 +1,58 @@
+-- The event that is passing through this VM: its document, its meta, and what its step has emitted.
+local copy = require "neap.copy"
+local lazy = require "neap.lazy"
+
+---@class neap.Meta
+---@field key string?
+---@field time number event time, in epoch milliseconds
+---@field source_time number when the event's first ancestor was read
+---@field source string the source's name
+---@field partition string? a file's path
+---@field offset number where the event starts in its partition
+---@field line number? the line on which it starts
+---@field headers table
+
+local document = lazy.new_document()
+
+local event = {
+  document = document,
+  ---@type any the C side's `stage`
+  stage = false,
+  source = "",
+  ---@type string|false
+  partition = false,
+  ---@type any[] what neap.emit has collected
+  emitted = {},
+  ---@type integer how many; -1 outside the steps that may emit
+  emit_count = -1,
+}
+
+---A copy that no other step or branch shares.
+---@generic T
+---@param value T
+---@return T
+function event.isolate(value)
+  return copy.within(value, document)
+end
+
+---@return neap.Meta
+function event.meta()
+  local stage = event.stage
+  local record = stage.input.records[stage.record]
+  local line = tonumber(record.line)
+  return {
+    time = stage.read_ms, source_time = stage.read_ms, source = event.source, partition = event.partition or nil,
+    offset = tonumber(record.offset) --[[@as number]], line = line > 0 and line or nil, headers = {},
+  }
+end
+
+---Sends a value on from a flat_map function, as it is at this moment.
+---@param value any
+function event.emit(value)
+  local count = event.emit_count
+  if count < 0 then error("neap.emit works only in the function of a :flat_map", 0) end
+  if rawequal(value, nil) then error("neap.emit needs a value; for a null, pass neap.null", 0) end
+  event.emitted[count + 1], event.emit_count = copy.within(value, document), count + 1
+end
+
+return event

@@ -1,0 +1,74 @@
+-- What the C side calls: `load` once, then `run` for each batch.
+
+-- The default limits give up on a chain of steps, and flush the traces of a long script.
+require("jit.opt").start("loopunroll=100", "maxtrace=16000", "maxrecord=32000", "maxside=400", "maxsnap=2000",
+  "maxirconst=2000", "sizemcode=256", "maxmcode=32768")
+
+local compile = require "neap.compiler"
+local encoder = require "neap.encoder"
+local event = require "neap.event"
+local ffi = require "ffi"
+local graph = require "neap.graph"
+local inputs = require "neap.inputs"
+local make_api = require "neap.api"
+local mistake = require "neap.mistake"
+local review = require "neap.review"
+local run_batch = require "neap.stage"
+local sandbox = require "neap.sandbox"
+
+local main = {}
+
+---@class neap.LoadRequest
+---@field path string
+---@field text string
+---@field parameters table<string, string>
+---@field connectors neap.ConnectorKind[]
+---@field stage lightuserdata
+---@field seed number
+
+---@type neap.Program[]
+local programs
+
+---@param nodes neap.Node[]
+---@return neap.Endpoint[]
+local function endpoints_of(nodes)
+  local endpoints = {}
+  for i, node in ipairs(nodes) do endpoints[i] = node.endpoint end
+  return endpoints
+end
+
+---@param request neap.LoadRequest
+---@return table
+local function load_script(request)
+  local globals = sandbox.new(make_api(request.connectors), request.path:match "^.*/" or "")
+  sandbox.compile(request.text, request.path, globals)()
+  graph.closed = true
+  inputs.refuse_unused()
+  review.check(globals)
+  programs = compile()
+  local plan = graph.settings or {}
+  plan.max_failures = plan.on_error == "stop" and 1 or plan.max_failures
+  plan.sources, plan.sinks, plan.graph = endpoints_of(graph.sources), endpoints_of(graph.sinks), review.describe()
+  return plan
+end
+
+---Runs the script's top level. Raises a message that names the place of any mistake.
+---@param request neap.LoadRequest
+---@return table plan as server/engine/plan.c reads it
+function main.load(request)
+  local stage = ffi.cast("stage *", request.stage) --[[@as any]]
+  stage.document, stage.encoder = event.document[0], encoder.state
+  event.stage, graph.script, inputs.given = stage, request.path, request.parameters
+  math.randomseed(request.seed)
+  local ok, result = xpcall(load_script, mistake.catch, request)
+  if ok then return result end
+  if type(result) ~= "table" then error(result, 0) end
+  error(("%s: %s"):format(result.line > 0 and mistake.describe(result --[[@as any]]) or request.path, result.message), 0)
+end
+
+---@param source integer from 0
+function main.run(source)
+  run_batch(programs[source + 1])
+end
+
+return main

@@ -1,0 +1,125 @@
+-- Streams: the methods with which a script builds its graph. lua/neap/steps.lua runs the steps.
+local graph = require "neap.graph"
+local options = require "neap.options"
+local terminals = require "neap.terminals"
+
+---@class neap.Stream
+---@field package node neap.Node
+local Stream = {}
+
+local metatable = {
+  __index = function(_, name)
+    return Stream[name]
+      or error(("a stream has no step %s; %s"):format(options.describe(name), options.suggest(name, Stream)), 0)
+  end,
+}
+
+---@param node neap.Node
+---@return neap.Stream
+local function stream_of(node)
+  return setmetatable({ node = node }, metatable)
+end
+
+---@param self any
+---@param step string
+---@return neap.Node
+local function node_of(self, step)
+  if getmetatable(self) ~= metatable then error(("write :%s with a colon, not .%s"):format(step, step), 0) end
+  return self.node
+end
+
+---@param self neap.Stream
+---@param kind string
+---@param f any
+---@return neap.Node
+local function add_step(self, kind, f)
+  local from = node_of(self, kind)
+  options.read(f, "function", "the first argument of :" .. kind)
+  local node = graph.connect(from, graph.add(kind))
+  node.f = f
+  return node
+end
+
+---Replaces each event with the result of `f`. nil drops the event.
+---@param f fun(value: any, meta: neap.Meta): any
+---@return neap.Stream
+function Stream:map(f)
+  return stream_of(add_step(self, "map", f))
+end
+
+---Keeps the events for which `f` gives neither false nor nil.
+---@param f fun(value: any, meta: neap.Meta): any
+---@return neap.Stream
+function Stream:filter(f)
+  return stream_of(add_step(self, "filter", f))
+end
+
+---Replaces each event with what `f` passes to neap.emit, and then the items of the list it returns.
+---@param f fun(value: any, meta: neap.Meta): any[]?
+---@return neap.Stream
+function Stream:flat_map(f)
+  return stream_of(add_step(self, "flat_map", f))
+end
+
+---Calls `f` at least once for each event, and passes the event on.
+---@param f fun(value: any, meta: neap.Meta)
+---@return neap.Stream
+function Stream:each(f)
+  return stream_of(add_step(self, "each", f))
+end
+
+---Maps many events in one call. `f` returns a list of equal length, with false for each to drop.
+---@param f fun(values: any[], metas: neap.Meta[]): any[]
+---@param given { count: integer? }?
+---@return neap.Stream
+function Stream:map_batch(f, given)
+  local node = add_step(self, "map_batch", f)
+  node.count = options.check(given, { count = "positive" }, ":map_batch").count or 1000
+  return stream_of(node)
+end
+
+---Splits the stream. `f` returns one of the names, a list of them, or nil to drop the event.
+---@param f fun(value: any, meta: neap.Meta): string|string[]|nil
+---@param names string[]
+---@return table<string, neap.Stream>
+function Stream:route(f, names)
+  local node, streams = add_step(self, "route", f), {}
+  node.branches = {}
+  for _, name in ipairs((options.read(names, "text_list", "the second argument of :route"))) do
+    if streams[name] then error((':route has the name "%s" twice'):format(name), 0) end
+    node.branches[name] = graph.connect(node, graph.add("branch", node.name .. "." .. name))
+    streams[name] = stream_of(node.branches[name])
+  end
+  return setmetatable(streams, {
+    __index = function(_, name)
+      error(("this :route has no stream %s; %s"):format(options.describe(name), options.suggest(name, streams)), 0)
+    end,
+  })
+end
+
+---This stream and the others as one.
+---@param ... neap.Stream
+---@return neap.Stream
+function Stream:merge(...)
+  local node = graph.connect(node_of(self, "merge"), graph.add "merge")
+  for i = 1, select("#", ...) do
+    local other = select(i, ...)
+    if getmetatable(other) ~= metatable then error(":merge takes streams, such as neap.from(...)", 0) end
+    graph.connect(other.node, node)
+  end
+  return stream_of(node)
+end
+
+---Writes each event to a sink, and returns this same stream.
+---@param sink neap.Connector
+---@return neap.Stream
+function Stream:to(sink)
+  graph.connect(node_of(self, "to"), terminals.node_for(sink, "sink"))
+  return self
+end
+
+return {
+  ---@param source neap.Connector
+  ---@return neap.Stream
+  from = function(source) return stream_of(terminals.node_for(source, "source")) end,
+}

@@ -1,0 +1,77 @@
+-- The sources and sinks in the graph, and their names, under which their positions are stored.
+local endpoint = require "neap.endpoint"
+local graph = require "neap.graph"
+local mistake = require "neap.mistake"
+
+local terminals = {}
+
+---@type table<string, { connector: neap.Connector, node: neap.Node }>
+local by_name = {}
+---@type table<neap.Connector, neap.Node>
+local by_connector = {}
+
+---@param connector neap.Connector
+---@return string
+local function default_name(connector)
+  local class, given = connector.class, connector.given
+  local target = given[class.argument or ""]
+  if class.kind == "file" and type(target) == "table" then target = table.concat(target, ",") end
+  if type(target) == "function" then target = given.dir end
+  if class.kind == "stdin" then return class.kind end
+  if type(target) ~= "string" then return graph.numbered(class.kind) end
+  local name = class.kind .. ":" .. target
+  return type(given[class.argument]) == "function" and graph.numbered(name) or name
+end
+
+---Two calls such as neap.stdout() with the same options mean one connector.
+---@param connector neap.Connector
+---@return neap.Node?
+local function twin_of(connector)
+  if connector.class.argument then return nil end
+  for other, node in pairs(by_connector) do
+    local same = other.class == connector.class
+    for name, item in pairs(other.given) do same = same and connector.given[name] == item end
+    for name, item in pairs(connector.given) do same = same and other.given[name] == item end
+    if same and not connector.given.name then return node end
+  end
+  return nil
+end
+
+---@param connector neap.Connector
+---@param name string
+---@param role string
+local function refuse_second(connector, name, role)
+  local first = by_name[name]
+  local remedy = "give one of them another `name`"
+  if not connector.given.name and first.node.kind ~= role then
+    remedy = "a pipeline cannot write to its own input"
+  elseif not connector.given.name then
+    remedy = "keep one in a variable, and use it in both places"
+  end
+  mistake.raise_at(connector.place, ('two connectors are named "%s" (the other is at %s); %s')
+    :format(name, mistake.describe(first.connector.place), remedy))
+end
+
+---The connector's node, made when it is first used.
+---@param connector any
+---@param role "source"|"sink"
+---@return neap.Node
+function terminals.node_for(connector, role)
+  if not endpoint.is_connector(connector) then
+    local call = role == "source" and "neap.from" or ":to"
+    error(('%s takes a connector, such as neap.file "events.jsonl" or neap.%s()')
+      :format(call, role == "source" and "stdin" or "stdout"), 0)
+  end
+  local known = by_connector[connector] or twin_of(connector)
+  if known and known.kind == role then return known end
+  local resolved = endpoint.resolve(connector, role)
+  resolved.name = resolved.name or default_name(connector)
+  if by_name[resolved.name] then refuse_second(connector, resolved.name, role) end
+  local node = graph.add(role, resolved.name)
+  node.endpoint = resolved
+  by_name[resolved.name], by_connector[connector] = { connector = connector, node = node }, node
+  table.insert(role == "source" and graph.sources or graph.sinks, node)
+  return node
+end
+
+return terminals

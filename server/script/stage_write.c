@@ -1,0 +1,116 @@
+// One event on its way to a sink, in that sink's format.
+#include "script/encode_csv.h"
+#include "script/sink_form.h"
+#include "script/stage.h"
+
+typedef struct proposal {
+    uint32_t sink;
+    uint32_t record;
+} proposal;
+
+void stage_settle_columns(stage *self, bool confirmed) {
+    notes kept = {0};
+    note entry;
+    for (size_t cursor = 0; notes_next(&self->proposals, &cursor, &entry);) {
+        proposal made;
+        memcpy(&made, entry.value, sizeof made);
+        if (confirmed || made.record >= self->record) {
+            sink_form_settle(self->forms[made.sink], entry.key, confirmed);
+        } else {
+            notes_set(&kept, entry.key, entry.value, entry.length);
+        }
+    }
+    notes_free(&self->proposals);
+    self->proposals = kept;
+}
+
+static const cells *infer_columns(stage *self, uint32_t sink, const char *target,
+                                  const table_shape *row) {
+    sink_form *form = self->forms[sink];
+    if (!self->has_turn && !self->host->await_turn(self->host)) {
+        self->halted = true;
+        encoder_fail(self->encoder, "the pipeline has stopped");
+        return NULL;
+    }
+    self->has_turn = true;
+    const cells *columns = sink_form_columns(form, target, true);
+    if (columns != NULL) return columns;
+    cells names = {0};
+    if (encode_csv_columns(self->encoder, row, &names)) {
+        proposal made = {sink, self->record};
+        notes_set(&self->proposals, target != NULL ? target : "", (const char *)&made, sizeof made);
+        columns = sink_form_propose(form, target, &names);
+    }
+    cells_free(&names);
+    return columns;
+}
+
+static bool write_row(stage *self, buffer *out, uint32_t sink, const char *target, format kind,
+                      lua_value value) {
+    sink_form *form = self->forms[sink];
+    table_shape row;
+    if (!encode_csv_inspect(self->encoder, value, &row)) return false;
+    row_style style = {
+        .inferred = form->columns.count == 0,
+        .delimiter = sink_form_delimiter(form, kind),
+        .guard_formulas = form->guard_formulas,
+    };
+    if (row.kind != TABLE_ARRAY || !style.inferred) {
+        style.columns = sink_form_columns(form, target, false);
+        if (style.columns == NULL) style.columns = infer_columns(self, sink, target, &row);
+        if (style.columns == NULL) return false;
+    }
+    return encode_csv_row(self->encoder, out, &row, &style);
+}
+
+static bool write_value(stage *self, buffer *out, uint32_t sink, const char *target,
+                        write_mode mode) {
+    encoder *coder = self->encoder;
+    sink_form *form = self->forms[sink];
+    lua_value value = encoder_begin(coder, out, mode != WRITE_VALUE);
+    format kind = sink_form_format(form, target);
+    if (mode == WRITE_VALUE && tag_of(value) == TAG_TABLE &&
+        inspect_has_method(coder, object_of(value), coder->to_bytes_key)) {
+        coder->result = ENCODE_NEEDS_LUA;
+        return false;
+    }
+    if (mode != WRITE_BYTES && format_has_columns(kind)) {
+        return write_row(self, out, sink, target, kind, value);
+    }
+    bool as_is = mode == WRITE_BYTES || kind == FORMAT_LINES || kind == FORMAT_BYTES;
+    if (as_is && tag_of(value) == TAG_STRING) {
+        const lua_string *string = object_of(value);
+        buffer_append(out, string->text, string->length);
+        // `to_bytes` may end its own line.
+        if (mode == WRITE_BYTES && string->length > 0 && string->text[string->length - 1] == '\n') {
+            return true;
+        }
+    } else if (!encode_json(coder, out, value, false, 0)) {
+        return false;
+    }
+    if (kind != FORMAT_BYTES) buffer_append_byte(out, '\n');
+    return true;
+}
+
+encode_result stage_write(stage *self, uint32_t sink, const char *target, size_t target_length,
+                          write_mode mode) {
+    static const size_t MAX_OUTLET_BYTES = (size_t)1 << 30;
+    const sink_form *form = self->forms[sink];
+    if (target != NULL && !form->check_target(target, target_length, &self->problem)) {
+        encoder_fail(self->encoder, "%s", self->problem.message);
+        return ENCODE_FAILED;
+    }
+    outlet *out = &self->output->outlets[sink];
+    size_t start = out->data.length;
+    bool written = write_value(self, &out->data, sink, target, mode);
+    if (written && out->data.length > MAX_OUTLET_BYTES) {
+        written = encoder_fail(self->encoder, "one event has made over 1 GiB of output");
+    }
+    if (!written) {
+        out->data.length = start;
+        return self->encoder->result;
+    }
+    outlet_add(out, start, self->record, target);
+    self->output->bytes += out->data.length - start + sizeof(event_origin) + target_length;
+    return ENCODE_DONE;
+}

@@ -1,0 +1,96 @@
+#include "script/vm.h"
+
+#include <lauxlib.h>
+#include <lualib.h>
+#include <stdlib.h>
+
+#include "script/embedded.h"
+#include "script/lua_view.h"
+
+#ifdef NEAP_SANITIZED
+#define mi_malloc malloc
+#define mi_realloc realloc
+#define mi_free free
+#else
+#include <mimalloc.h>
+#endif
+
+static void *allocate(void *context, void *block, size_t old_size, size_t size) {
+    (void)context, (void)old_size;
+    if (size == 0) {
+        mi_free(block);
+        return NULL;
+    }
+    return block == NULL ? mi_malloc(size) : mi_realloc(block, size);
+}
+
+// Chunk names start with "=neap", which is how error reports tell these frames from a script's.
+static int load_embedded(lua_State *lua) {
+    const embedded_module *module = lua_touserdata(lua, lua_upvalueindex(1));
+    const char *chunk_name = lua_pushfstring(lua, "=%s", module->name);
+    if (luaL_loadbuffer(lua, module->source, module->length, chunk_name) != 0)
+        return lua_error(lua);
+    lua_call(lua, 0, 1);
+    return 1;
+}
+
+static int address_of(lua_State *lua) {
+    lua_pushlightuserdata(lua, (void *)lua_topointer(lua, 1));
+    return 1;
+}
+
+static int start(lua_State *lua) {
+    luaL_openlibs(lua);
+    lua_getglobal(lua, "package");
+    lua_pushliteral(lua, "");
+    lua_setfield(lua, -2, "path");
+    lua_pushliteral(lua, "");
+    lua_setfield(lua, -2, "cpath");
+    lua_getfield(lua, -1, "preload");
+    for (const embedded_module *module = EMBEDDED_MODULES; module->name != NULL; module++) {
+        lua_pushlightuserdata(lua, (void *)module);
+        lua_pushcclosure(lua, load_embedded, 1);
+        lua_setfield(lua, -2, module->name);
+    }
+    lua_getfield(lua, -2, "loaded");
+    lua_newtable(lua);
+    lua_pushcfunction(lua, address_of);
+    lua_setfield(lua, -2, "address_of");
+    lua_setfield(lua, -2, "neap.host");
+    return 0;
+}
+
+static bool protected_call(lua_State *lua, int argument_count, int result_count, error *err) {
+    if (lua_pcall(lua, argument_count, result_count, 0) == 0) return true;
+    const char *message = lua_tostring(lua, -1);
+    error_set(err, "%s", message != NULL ? message : "an error with no message");
+    lua_pop(lua, 1);
+    return false;
+}
+
+lua_State *vm_new(error *err) {
+    lua_State *lua = lua_newstate(allocate, NULL);
+    if (lua == NULL) {
+        error_set(err, "cannot start LuaJIT; it must be built with 64-bit references (GC64)");
+        return NULL;
+    }
+    lua_pushcfunction(lua, start);
+    if (protected_call(lua, 0, 0, err) && lua_view_check(lua, err)) {
+        lua_getglobal(lua, "require");
+        lua_pushliteral(lua, "neap.main");
+        if (protected_call(lua, 1, 1, err)) return lua;
+    }
+    lua_close(lua);
+    return NULL;
+}
+
+void vm_free(lua_State *lua) {
+    if (lua != NULL) lua_close(lua);
+}
+
+bool vm_call(lua_State *lua, const char *function, int argument_count, int result_count,
+             error *err) {
+    lua_getfield(lua, 1, function);
+    lua_insert(lua, -argument_count - 1);
+    return protected_call(lua, argument_count, result_count, err);
+}
