@@ -1,0 +1,94 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "cli/cli.h"
+#include "engine/plan.h"
+
+typedef struct flag_spec {
+    flag id;
+    const char *name;
+    const char *value; // its name in the help, or NULL if it takes none
+    const char *help;
+} flag_spec;
+
+static const flag_spec FLAGS[] = {
+    {FLAG_DATA, "--data", "DIR", "the data directory (or NEAP_DATA)"},
+    {FLAG_SET, "--set", "NAME=VALUE", "a value for neap.param; may be repeated"},
+    {FLAG_WORKERS, "--workers", "N", "threads that run the script (default: one per core)"},
+    {FLAG_FOLLOW, "--follow", NULL, "keep reading as the sources grow"},
+    {FLAG_FINAL, "--final", NULL, "no more input will come: leave nothing open for a next run"},
+    {FLAG_VERBOSE, "--verbose", NULL, "also log debug messages"},
+    {FLAG_JSON, "--json", NULL, "print JSON, as this command always does"},
+    {FLAG_HELP, "--help", NULL, "show this help"},
+};
+
+void print_flags(unsigned flags) {
+    for (const flag_spec *spec = FLAGS; spec < FLAGS + COUNT_OF(FLAGS); spec++) {
+        if (!(flags & spec->id)) continue;
+        int width = printf("  %s %s", spec->name, spec->value != NULL ? spec->value : "");
+        printf("%*s%s\n", 22 - width, "", spec->help);
+    }
+}
+
+static bool take_value(arguments *self, flag id, const char *value, error *err) {
+    if (id == FLAG_DATA) {
+        self->data_directory = value;
+        return *value != '\0' || error_set(err, "--data needs a directory");
+    }
+    if (id == FLAG_SET) {
+        self->settings[self->setting_count++] = value;
+        return strchr(value, '=') > value ||
+               error_set(err, "--set takes NAME=VALUE, not \"%s\"", value);
+    }
+    char *end;
+    long workers = strtol(value, &end, 10);
+    self->workers = (unsigned)workers;
+    return (*end == '\0' && workers >= 1 && workers <= MAX_WORKERS) ||
+           error_set(err, "--workers takes a number from 1 to %d, not \"%s\"", MAX_WORKERS, value);
+}
+
+// Moves `*at` on if the flag's value is the next word.
+static bool take_flag(arguments *self, char ***at, unsigned allowed, error *err) {
+    const char *word = strcmp(**at, "-h") == 0 ? "--help" : **at;
+    size_t length = strcspn(word, "=");
+    for (const flag_spec *spec = FLAGS; spec < FLAGS + COUNT_OF(FLAGS); spec++) {
+        if (!(allowed & spec->id) || strlen(spec->name) != length) continue;
+        if (memcmp(spec->name, word, length) != 0) continue;
+        self->given |= spec->id;
+        if (spec->value == NULL) {
+            return word[length] == '\0' || error_set(err, "%s takes no value", spec->name);
+        }
+        const char *value = word[length] == '=' ? word + length + 1 : *++*at;
+        if (value == NULL) return error_set(err, "%s needs %s after it", spec->name, spec->value);
+        return take_value(self, spec->id, value, err);
+    }
+    return error_set(err, "there is no option %.*s", (int)length, word);
+}
+
+bool arguments_parse(arguments *self, char **argv, unsigned allowed, error *err) {
+    size_t count = 0;
+    while (argv[count] != NULL) count++;
+    const char *from_environment = getenv("NEAP_DATA");
+    *self = (arguments){
+        .words = memory_zeroed(count, sizeof(char *)),
+        .settings = memory_zeroed(count, sizeof(char *)),
+        .data_directory = from_environment && *from_environment ? from_environment : NULL,
+    };
+    bool flags_ended = false;
+    for (char **at = argv; *at != NULL; at++) {
+        if (flags_ended || **at != '-') {
+            self->words[self->word_count++] = *at;
+        } else if (strcmp(*at, "--") == 0) {
+            flags_ended = true;
+        } else if (!take_flag(self, &at, allowed, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void arguments_free(arguments *self) {
+    free(self->words);
+    free(self->settings);
+}

@@ -1,0 +1,48 @@
+// The commands, and the arguments that they share.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+
+typedef enum exit_status {
+    EXIT_DONE = 0,
+    EXIT_FAILED = 1,
+    EXIT_USAGE = 2, // also a script that does not load
+    EXIT_DEAD_LETTERS = 3,
+} exit_status;
+
+// A command lists the flags that it takes, joined with `|`.
+typedef enum flag {
+    FLAG_DATA = 1 << 0,
+    FLAG_SET = 1 << 1,
+    FLAG_WORKERS = 1 << 2,
+    FLAG_FOLLOW = 1 << 3,
+    FLAG_FINAL = 1 << 4,
+    FLAG_VERBOSE = 1 << 5,
+    FLAG_JSON = 1 << 6,
+    FLAG_HELP = 1 << 7,
+} flag;
+
+// Points into argv.
+typedef struct arguments {
+    const char **words; // those that are no flags, after the command's own
+    size_t word_count;
+    const char **settings;
+    size_t setting_count;
+    const char *data_directory; // from --data or NEAP_DATA, or NULL
+    unsigned workers;
+    unsigned given; // flags
+} arguments;
+
+bool arguments_parse(arguments *self, char **argv, unsigned allowed, error *err);
+void arguments_free(arguments *self);
+void print_flags(unsigned flags);
+
+// Logs the error, and returns the status.
+exit_status report(const error *err, exit_status status);
+
+exit_status command_run(const arguments *given);
+exit_status command_check(const arguments *given);
+exit_status command_dead_list(const arguments *given);

@@ -1,0 +1,146 @@
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/fault.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "cli/cli.h"
+
+typedef struct command {
+    const char *name;
+    const char *action; // its second word, or NULL
+    const char *operands;
+    size_t least_words;
+    size_t most_words;
+    unsigned flags;
+    exit_status (*run)(const arguments *given);
+    const char *summary;
+    const char *details;
+} command;
+
+static const command COMMANDS[] = {
+    {"run", NULL, "SCRIPT", 1, 1,
+     FLAG_DATA | FLAG_SET | FLAG_WORKERS | FLAG_FOLLOW | FLAG_FINAL | FLAG_VERBOSE, command_run,
+     "Read the script's sources to their end",
+     "Without --data, each run starts afresh, replaces its output files and prints dead\n"
+     "letters on stderr. With it, a run goes on from where the last one ended or crashed,\n"
+     "and writes each event to its files exactly once."},
+    {"check", NULL, "SCRIPT", 1, 1, FLAG_DATA | FLAG_SET, command_check,
+     "Report a script's mistakes, or print its graph",
+     "It runs the script's top level, and opens no source or sink."},
+    {"dead", "list", "NAME", 1, 1, FLAG_DATA | FLAG_JSON, command_dead_list,
+     "Print a pipeline's dead letters as JSON Lines",
+     "NAME is the script's file name without \".lua\". The data directory defaults to .neap."},
+};
+
+static int print_usage(FILE *to, const command *one) {
+    return fprintf(to, "neap %s%s%s %s", one->name, one->action ? " " : "",
+                   one->action ? one->action : "", one->operands);
+}
+
+static void print_overview(FILE *to) {
+    fputs("neap runs streams of events through Lua scripts.\n\nUsage:\n", to);
+    for (const command *one = COMMANDS; one < COMMANDS + COUNT_OF(COMMANDS); one++) {
+        fputs("  ", to);
+        int width = print_usage(to, one);
+        fprintf(to, "%*s%s\n", 28 - width, "", one->summary);
+    }
+    fputs(
+        "  neap COMMAND --help         Show a command's options\n"
+        "  neap --version\n\n"
+        "Exit status: 0 done, 1 failed, 2 bad usage or a script that does not load,\n"
+        "3 finished with dead letters.\n",
+        to);
+}
+
+static void print_help(const command *one) {
+    fputs("Usage: ", stdout);
+    print_usage(stdout, one);
+    printf(" [OPTIONS]\n\n%s.\n%s\n\nOptions:\n", one->summary, one->details);
+    print_flags(one->flags | FLAG_HELP);
+}
+
+exit_status report(const error *err, exit_status status) {
+    log_printf(LOG_ERROR, "%s", err->message);
+    return status;
+}
+
+static exit_status run_command(const command *one, char **argv) {
+    arguments given;
+    error err;
+    exit_status status = EXIT_USAGE;
+    bool parsed = arguments_parse(&given, argv, one->flags | FLAG_HELP, &err);
+    if (parsed && (given.given & FLAG_HELP)) {
+        print_help(one);
+        status = EXIT_DONE;
+    } else if (parsed && given.word_count >= one->least_words &&
+               given.word_count <= one->most_words) {
+        if (given.given & FLAG_VERBOSE) log_set_level(LOG_DEBUG);
+        status = one->run(&given);
+    } else {
+        if (parsed && given.word_count < one->least_words)
+            error_set(&err, "%s is missing", one->operands);
+        if (parsed && given.word_count > one->most_words) {
+            error_set(&err, "\"%s\" is one word too many", given.words[one->most_words]);
+        }
+        report(&err, status);
+        fputs("Usage: ", stderr);
+        print_usage(stderr, one);
+        fputs(" [OPTIONS]; --help lists them\n", stderr);
+    }
+    arguments_free(&given);
+    return status;
+}
+
+static bool is_help(const char *word) {
+    return word &&
+           (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0);
+}
+
+static exit_status dispatch(char **argv) {
+    if (argv[0] != NULL && (strcmp(argv[0], "--version") == 0 || strcmp(argv[0], "version") == 0)) {
+        puts("neap " NEAP_VERSION);
+        return EXIT_DONE;
+    }
+    bool wants_help = is_help(argv[0]);
+    argv += wants_help;
+    bool known = false;
+    for (const command *one = COMMANDS; argv[0] && one < COMMANDS + COUNT_OF(COMMANDS); one++) {
+        if (strcmp(one->name, argv[0]) != 0) continue;
+        known = true;
+        if (wants_help || is_help(argv[1])) {
+            print_help(one);
+            return EXIT_DONE;
+        }
+        if (one->action == NULL) return run_command(one, argv + 1);
+        if (argv[1] != NULL && strcmp(one->action, argv[1]) == 0) return run_command(one, argv + 2);
+    }
+    if (argv[0] != NULL) {
+        log_printf(LOG_ERROR, "there is no command \"%s%s%s\"", argv[0],
+                   known && argv[1] ? " " : "", known && argv[1] ? argv[1] : "");
+    }
+    bool asked = wants_help && argv[0] == NULL;
+    print_overview(asked ? stdout : stderr);
+    return asked ? EXIT_DONE : EXIT_USAGE;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 1) return EXIT_USAGE;
+    // If one of these were closed, a data file could take its number and receive the log.
+    for (int file = STDIN_FILENO; file <= STDERR_FILENO; file++) {
+        if (fcntl(file, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0) return EXIT_FAILED;
+    }
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    error err;
+    const char *fault = getenv("NEAP_FAULT");
+    if (fault != NULL && !fault_arm(fault, &err)) return report(&err, EXIT_USAGE);
+    exit_status status = dispatch(argv + 1);
+    if (fflush(stdout) == 0 && !ferror(stdout)) return status;
+    error_system(&err, "cannot write to stdout");
+    return report(&err, EXIT_FAILED);
+}

@@ -1,0 +1,193 @@
+// Cuts checkpoints and commits them, one at a time.
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/fault.h"
+#include "base/memory.h"
+#include "engine/pipeline.h"
+
+// All that one transaction stores.
+typedef struct checkpoint {
+    notes *positions; // by source
+    notes *marks;     // by sink
+    notes *columns;   // by sink
+    buffer dead_letters;
+    size_t dead_letter_count;
+} checkpoint;
+
+// With the turn.
+static bool cut(pipeline *self, checkpoint *point, checkpoint_reason reason, error *err) {
+    for (size_t i = 0; i < self->plan->source_count; i++) {
+        notes_clear(&point->positions[i]);
+        notes_merge(&point->positions[i], &self->sources[i].pending);
+        notes_clear(&self->sources[i].pending);
+    }
+    buffer_free(&point->dead_letters);
+    point->dead_letters = self->dead_letters;
+    point->dead_letter_count = self->dead_letter_count;
+    self->dead_letters = (buffer){0};
+    self->dead_letter_count = 0;
+    for (size_t i = 0; i < self->plan->sink_count; i++) {
+        port *sink = &self->sinks[i];
+        const sink_class *class = sink->endpoint->connector->sink;
+        notes_clear(&point->marks[i]);
+        notes_clear(&point->columns[i]);
+        sink_form_take_unsaved(&sink->form, &point->columns[i]);
+        if (class->prepare && !class->prepare(sink->connector, reason, &point->marks[i], err)) {
+            return false;
+        }
+    }
+    fault_pass(FAULT_CHECKPOINT_PREPARED);
+    return true;
+}
+
+static bool any_notes(const notes *lists, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (lists[i].packed.length > 0) return true;
+    }
+    return false;
+}
+
+static bool write_checkpoint(pipeline *self, checkpoint *point, error *err) {
+    const char *name = self->script->name;
+    bool written = true;
+    for (size_t i = 0; written && i < self->plan->source_count; i++) {
+        notes_compact(&point->positions[i]);
+        written = store_put_notes(self->store, name, self->sources[i].owner_key,
+                                  &point->positions[i], err);
+    }
+    for (size_t i = 0; written && i < self->plan->sink_count; i++) {
+        written =
+            store_put_notes(self->store, name, self->sinks[i].owner_key, &point->marks[i], err) &&
+            store_put_notes(self->store, name, self->sinks[i].columns_key, &point->columns[i], err);
+    }
+    if (written && point->dead_letter_count > 0) {
+        char *log = dead_letter_log(name);
+        written = store_append(self->store, log, point->dead_letters.data,
+                               point->dead_letters.length, point->dead_letter_count, err);
+        free(log);
+    }
+    return written;
+}
+
+static bool store_checkpoint(pipeline *self, checkpoint *point, error *err) {
+    bool changed = point->dead_letter_count > 0 ||
+                   any_notes(point->positions, self->plan->source_count) ||
+                   any_notes(point->marks, self->plan->sink_count) ||
+                   any_notes(point->columns, self->plan->sink_count);
+    if (self->store == NULL || !changed) return true;
+    if (!store_begin(self->store, err)) return false;
+    if (!write_checkpoint(self, point, err)) {
+        store_rollback(self->store);
+        return false;
+    }
+    fault_pass(FAULT_CHECKPOINT_WRITTEN);
+    return store_commit(self->store, err);
+}
+
+static bool commit(pipeline *self, checkpoint *point, error *err) {
+    const port *end = self->sinks + self->plan->sink_count;
+    for (const port *sink = self->sinks; sink < end; sink++) {
+        const sink_class *class = sink->endpoint->connector->sink;
+        if (class->sync && !class->sync(sink->connector, err)) return false;
+    }
+    fault_pass(FAULT_CHECKPOINT_SYNCED);
+    if (!store_checkpoint(self, point, err)) return false;
+    fault_pass(FAULT_CHECKPOINT_COMMITTED);
+    for (const port *sink = self->sinks; sink < end; sink++) {
+        const sink_class *class = sink->endpoint->connector->sink;
+        if (class->committed && !class->committed(sink->connector, err)) return false;
+    }
+    return true;
+}
+
+// With the lock. Returns false once there will be no more batches.
+static bool await_checkpoint(pipeline *self, int64_t due_ms) {
+    struct timespec due = {due_ms / 1000, due_ms % 1000 * 1000000};
+    while (self->working_count > 0) {
+        if (self->phase != PHASE_RUNNING && !self->commit_soon) {
+            pthread_cond_wait(&self->commit_changed, &self->lock);
+        } else if (self->commit_soon || (self->uncommitted && pipeline_is_drained(self)) ||
+                   pthread_cond_timedwait(&self->commit_changed, &self->lock, &due) != 0) {
+            break;
+        }
+    }
+    self->committer_waits = true;
+    while (self->working_count > 0 &&
+           (self->turn_taken || self->mid_batch || self->phase >= PHASE_HALTED)) {
+        pthread_cond_wait(&self->commit_changed, &self->lock);
+    }
+    self->committer_waits = false;
+    return self->working_count > 0;
+}
+
+static void commit_while_running(pipeline *self, checkpoint *point) {
+    int64_t due_ms = clock_steady_ms() + self->plan->checkpoint_ms;
+    error err;
+    pthread_mutex_lock(&self->lock);
+    while (await_checkpoint(self, due_ms)) {
+        due_ms = clock_steady_ms() + self->plan->checkpoint_ms;
+        self->turn_taken = true;
+        self->uncommitted = self->commit_soon = false;
+        pthread_mutex_unlock(&self->lock);
+        bool prepared = cut(self, point, CHECKPOINT_RUNNING, &err);
+        if (!prepared) pipeline_fail(self, PHASE_BROKEN, &err);
+        pthread_mutex_lock(&self->lock);
+        self->turn_taken = false;
+        pthread_cond_broadcast(&self->work_changed);
+        pthread_mutex_unlock(&self->lock);
+        if (prepared && !commit(self, point, &err)) pipeline_fail(self, PHASE_BROKEN, &err);
+        pthread_mutex_lock(&self->lock);
+    }
+    pthread_mutex_unlock(&self->lock);
+}
+
+// The events before the failing one are written, so that the output ends in the same place however
+// the input was batched. But a position cannot point into a batch, so they are not committed: the
+// next run takes them back, as after a crash.
+static bool finish_halted(pipeline *self, checkpoint *point, error *err) {
+    if (!self->mid_batch &&
+        !(cut(self, point, CHECKPOINT_RUNNING, err) && commit(self, point, err))) {
+        return false;
+    }
+    return write_events(self, self->halted_job, self->halted_record, err) &&
+           cut(self, point, CHECKPOINT_STOPPED, err) &&
+           (self->store != NULL || commit(self, point, err));
+}
+
+static bool finish(pipeline *self, checkpoint *point, error *err) {
+    pthread_mutex_lock(&self->lock);
+    pipeline_phase phase = self->phase;
+    bool ended = !self->failed;
+    for (size_t i = 0; i < self->plan->source_count; i++) ended &= self->sources[i].ended;
+    pthread_mutex_unlock(&self->lock);
+    if (phase == PHASE_BROKEN) return true;
+    if (phase == PHASE_HALTED) return finish_halted(self, point, err);
+    return write_empty_headers(self, err) &&
+           cut(self, point, ended ? CHECKPOINT_ENDED : CHECKPOINT_STOPPED, err) &&
+           commit(self, point, err);
+}
+
+static void free_notes(notes *lists, size_t count) {
+    for (size_t i = 0; i < count; i++) notes_free(&lists[i]);
+    free(lists);
+}
+
+void *committer_main(void *argument) {
+    pipeline *self = argument;
+    checkpoint point = {
+        .positions = memory_zeroed(self->plan->source_count, sizeof(notes)),
+        .marks = memory_zeroed(self->plan->sink_count, sizeof(notes)),
+        .columns = memory_zeroed(self->plan->sink_count, sizeof(notes)),
+    };
+    error err;
+    commit_while_running(self, &point);
+    if (!finish(self, &point, &err)) pipeline_fail(self, PHASE_BROKEN, &err);
+    free_notes(point.positions, self->plan->source_count);
+    free_notes(point.marks, self->plan->sink_count);
+    free_notes(point.columns, self->plan->sink_count);
+    buffer_free(&point.dead_letters);
+    uv_async_send(&self->finished);
+    return NULL;
+}

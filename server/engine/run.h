@@ -1,0 +1,23 @@
+// Runs one pipeline in this process, from the opening of its connectors to its last checkpoint.
+#pragma once
+
+#include "engine/plan.h"
+
+typedef struct run_settings {
+    const char *data_directory; // NULL: nothing is kept
+    unsigned workers;           // 0: as the script says
+    bool follow;
+    bool final;
+} run_settings;
+
+typedef struct run_totals {
+    uint64_t dead_letters;
+    bool interrupted; // by a signal
+} run_totals;
+
+// `first` is `source` as already loaded; the first worker borrows it.
+bool pipeline_run(const script *source, program *first, const run_settings *settings,
+                  run_totals *totals, error *err);
+
+// The name of the store's log that holds a pipeline's dead letters. The caller frees it.
+char *dead_letter_log(const char *pipeline_name);
