@@ -54,7 +54,8 @@ function Analysis:refuse(kind, name)
     }
   end
   local first, last = self.frames[1], self.frames[#self.frames]
-  error { kind = kind, name = name, place = place(last), caller = last.callee.root ~= first.callee.root and place(first) }
+  local in_helper = last.callee.root ~= first.callee.root
+  error { kind = kind, name = name, place = place(last), caller = in_helper and place(first) }
 end
 
 ---@param value any
@@ -206,8 +207,9 @@ function Analysis:call_value(f, name, arguments)
   if type(f) == "table" then
     local handler = rawget(debug.getmetatable(f) or {}, "__call")
     if type(handler) ~= "function" then return facts.UNKNOWN_LIST end
-    local self_first = { n = arguments.n + 1, open = arguments.open, self:fact_of(f, name), unpack(arguments, 1, arguments.n) }
-    return self:call_value(handler, name, self_first)
+    local count = arguments.n
+    return self:call_value(handler, name,
+      { n = count + 1, open = arguments.open, self:fact_of(f, name), unpack(arguments, 1, count) })
   end
   if self.models[f] then return self.models[f](self, arguments) end
   local callee = self:callee_of(f)
