@@ -12,6 +12,14 @@
     X(FAULT_BATCH_READ, "batch.read")                   \
     X(FAULT_BATCH_BETWEEN_SINKS, "batch.between_sinks") \
     X(FAULT_BATCH_DELIVERED, "batch.delivered")         \
+    X(FAULT_FILE_OPENED, "file.opened")                 \
+    X(FAULT_FILE_CLAIMED, "file.claimed")               \
+    X(FAULT_FILE_CUT, "file.cut")                       \
+    X(FAULT_FILE_WRITTEN, "file.written")               \
+    X(FAULT_FILE_ENDED, "file.ended")                   \
+    X(FAULT_FILE_FINISHED, "file.finished")             \
+    X(FAULT_FILE_RENAMED, "file.renamed")               \
+    X(FAULT_FILE_TIDIED, "file.tidied")                 \
     X(FAULT_CHECKPOINT_PREPARED, "checkpoint.prepared") \
     X(FAULT_CHECKPOINT_SYNCED, "checkpoint.synced")     \
     X(FAULT_CHECKPOINT_WRITTEN, "checkpoint.written")   \
