@@ -1,6 +1,5 @@
 #include "store/store.h"
 
-#include <ftw.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -17,24 +16,9 @@
 
 #include "base/fault.h"
 #include "base/memory.h"
+#include "tests/unit/scratch.h"
 
 static error err;
-
-static int enter_scratch(void **state) {
-    *state = text_copy("/tmp/neap-store-XXXXXX");
-    return mkdtemp(*state) == NULL ? -1 : chdir(*state);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-    (void)status, (void)kind, (void)walk;
-    return remove(path);
-}
-
-static int leave_scratch(void **state) {
-    int status = nftw(*state, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-    free(*state);
-    return status;
-}
 
 static store *opened(store_mode mode) {
     store *self = store_open("data", mode, &err);
@@ -195,8 +179,6 @@ static void lets_threads_and_connections_take_turns(void **state) {
     store_close(stores[0]);
     store_close(stores[1]);
 }
-
-#define IN_SCRATCH(test) cmocka_unit_test_setup_teardown(test, enter_scratch, leave_scratch)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
