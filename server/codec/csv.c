@@ -27,6 +27,16 @@ void cells_copy(cells *self, const cells *from) {
     }
 }
 
+size_t cells_find(const cells *self, size_t hint, const char *text, size_t length) {
+    for (size_t tried = 0; tried < self->count; tried++, hint++) {
+        if (hint >= self->count) hint = 0;
+        size_t cell_length;
+        const char *cell = cells_get(self, hint, &cell_length);
+        if (cell_length == length && memcmp(cell, text, length) == 0) return hint;
+    }
+    return self->count;
+}
+
 void cells_clear(cells *self) {
     self->text.length = 0;
     self->count = 0;

@@ -21,6 +21,8 @@ typedef struct cells {
 
 void cells_add(cells *self, const char *text, size_t length);
 void cells_copy(cells *self, const cells *from);
+// Searches from `hint` round to it again. Returns `count` if no cell has the text.
+size_t cells_find(const cells *self, size_t hint, const char *text, size_t length);
 void cells_clear(cells *self);
 void cells_free(cells *self);
 

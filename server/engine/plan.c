@@ -182,10 +182,26 @@ static void read_plan(lua_State *lua, plan *out) {
     lua_pop(lua, 1);
 }
 
+// The options that the engine's encoder reads.
+static bool check_encoding(const endpoint *sink, error *err) {
+    const char *delimiter = option_text(&sink->options, "delimiter", ",");
+    if (strlen(delimiter) != 1 || strchr("\"\r\n", *delimiter) != NULL) {
+        return error_set(err, "`delimiter` must be one character, and no quote or line end");
+    }
+    for (size_t i = 0; i < sink->columns.count; i++) {
+        size_t length;
+        const char *name = cells_get(&sink->columns, i, &length);
+        if (cells_find(&sink->columns, 0, name, length) == i) continue;
+        return error_set(err, "`columns` has \"%.*s\" twice", (int)length, name);
+    }
+    return true;
+}
+
 static bool check_endpoints(const endpoint *endpoints, size_t count, option_role role, error *err) {
     for (const endpoint *one = endpoints; one < endpoints + count; one++) {
         const connector_class *connector = one->connector;
-        if (connector->check != NULL && !connector->check(&one->options, role, one->format, err)) {
+        if ((role == FOR_SINK && !check_encoding(one, err)) ||
+ (connector->check != NULL && !connector->check(&one->options, role, one->format, err))) {
             return error_wrap(err, "%s: neap.%s", one->place, connector->kind);
         }
     }

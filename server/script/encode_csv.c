@@ -11,21 +11,6 @@ bool encode_csv_inspect(encoder *self, lua_value value, table_shape *row) {
     return true;
 }
 
-static bool is_column(const cells *columns, size_t index, const member *one) {
-    size_t length;
-    const char *name = cells_get(columns, index, &length);
-    return length == one->key_length && memcmp(name, one->key, length) == 0;
-}
-
-// Searches from `hint` round, since events mostly have their members in the columns' order.
-static size_t find_column(const cells *columns, size_t hint, const member *one) {
-    for (size_t tried = 0; tried < columns->count; tried++, hint++) {
-        if (hint >= columns->count) hint = 0;
-        if (is_column(columns, hint, one)) return hint;
-    }
-    return columns->count;
-}
-
 bool encode_csv_columns(encoder *self, const table_shape *row, cells *out) {
     if (row->count == 0 || row->count > CSV_MAX_COLUMNS) {
         return encoder_fail(self, "a first row needs from 1 to %d members, to name the columns",
@@ -33,7 +18,7 @@ bool encode_csv_columns(encoder *self, const table_shape *row, cells *out) {
     }
     for (size_t i = 0; i < row->count; i++) {
         const member *one = &self->members[row->first + i];
-        if (find_column(out, 0, one) == out->count) cells_add(out, one->key, one->key_length);
+        if (cells_find(out, 0, one->key, one->key_length) == out->count) cells_add(out, one->key, one->key_length);
     }
     return true;
 }
@@ -79,7 +64,7 @@ static bool arrange(encoder *self, table_shape *row, const row_style *style) {
     size_t hint = 0;
     for (size_t i = 0; i < row->count; i++) {
         const member *one = &self->members[row->first + i];
-        size_t column = find_column(columns, hint, one);
+        size_t column = cells_find(columns, hint, one->key, one->key_length);
         if (column < columns->count) {
             arranged[column] = *one;
             hint = column + 1;
