@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "cli/cli.h"
 #include "engine/plan.h"
@@ -91,4 +92,9 @@ bool arguments_parse(arguments *self, char **argv, unsigned allowed, error *err)
 void arguments_free(arguments *self) {
     free(self->words);
     free(self->settings);
+}
+
+exit_status report(const error *err, exit_status status) {
+    log_printf(LOG_ERROR, "%s", err->message);
+    return status;
 }

@@ -64,11 +64,6 @@ static void print_help(const command *one) {
     print_flags(one->flags | FLAG_HELP);
 }
 
-exit_status report(const error *err, exit_status status) {
-    log_printf(LOG_ERROR, "%s", err->message);
-    return status;
-}
-
 static exit_status run_command(const command *one, char **argv) {
     arguments given;
     error err;
