@@ -60,6 +60,16 @@ static const char *read_quoted(buffer *out, const char *at, const char *end) {
     }
 }
 
+// Most TSV has no quoting, so there a quote opens a cell only if another one closes it.
+static bool opens_quoted_cell(const char *at, const char *end, char delimiter) {
+    if (at == end || *at != '"') return false;
+    if (delimiter != '\t') return true;
+    do at = memchr(at + 1, '"', (size_t)(end - at - 1));
+    while (at != NULL && ++at < end && *at == '"');
+    while (at != NULL && at < end && *at == ' ') at++;
+    return at != NULL && (at == end || *at == delimiter);
+}
+
 bool csv_split(cells *out, const char *row, size_t length, char delimiter, error *err) {
     const char *end = row + length;
     cells_clear(out);
@@ -68,7 +78,7 @@ bool csv_split(cells *out, const char *row, size_t length, char delimiter, error
         if (out->count == CSV_MAX_COLUMNS) {
             return error_set(err, "the row has more than %d cells", CSV_MAX_COLUMNS);
         }
-        if (at < end && *at == '"') {
+        if (opens_quoted_cell(at, end, delimiter)) {
             at = read_quoted(&out->text, at + 1, end);
             if (at == NULL) return error_set(err, "cell %zu has no closing quote", out->count + 1);
             while (at < end && *at == ' ' && delimiter != ' ') at++;
