@@ -177,11 +177,12 @@ function Analysis:enter(callee, given)
   -- This is what a recursive call gives.
   callee.results[key] = facts.UNKNOWN_LIST
   self.codes[body] = self.codes[body] or bytecode.read(body)
-  frames[#frames + 1] = { analysis = self, callee = callee, code = self.codes[body], arguments = arguments, pc = 0 }
+  frames[#frames + 1] = {
+    analysis = self, callee = callee, code = self.codes[body], arguments = arguments,
+    pc = 0, waiting = {}, shared = {}, last = facts.UNKNOWN_LIST,
+  }
   local results = walk(frames[#frames])
   frames[#frames] = nil
-  -- A function that returns its argument or a copy, as a deep copy does, knows which is safe.
-  for i = 1, results and results.n or 0 do results[i] = facts.unmixed(results[i]) end
   callee.results[key] = results or false
   return results
 end
@@ -221,21 +222,22 @@ end
 ---@param arguments neap.Facts
 ---@return neap.Facts? results nil if the call never returns
 function Analysis:call(target, arguments)
-  if target and target.closure then return self:enter(target.closure, arguments) end
   local set = facts.outer(target)
-  if not (target and set) then return self:call_unseen(arguments) end
-  if #set > 1 or target.share then
-    -- Whatever chose the function may have chosen these to suit it.
-    arguments = facts.from(arguments, 1)
-    for i = 1, arguments.n do arguments[i] = facts.unmixed(arguments[i]) end
-  end
   local results
-  for _, f in ipairs(set) do
-    results = facts.join_lists(results, self:call_value(f, target.name, arguments), self.heap)
+  if target and target.closure then
+    results = self:enter(target.closure, arguments)
+  elseif target and set then
+    -- Whatever chose the function may have chosen the arguments to suit it.
+    if #set > 1 or target.share then arguments = facts.all_unmixed(arguments) end
+    for _, f in ipairs(set) do
+      results = facts.join_lists(results, self:call_value(f, target.name, arguments), self.heap)
+    end
+    if target.guess or target.share then return facts.UNKNOWN_LIST end
+  else
+    return self:call_unseen(arguments)
   end
-  if target.guess or target.share then return facts.UNKNOWN_LIST end
-  for i = 1, #set > 1 and results and results.n or 0 do results[i] = facts.unmixed(results[i]) end
-  return results
+  -- A function that returns either its argument or a copy, as a deep copy does, knows which is safe.
+  return results and facts.all_unmixed(results)
 end
 
 ---Raises a finding, or returns.

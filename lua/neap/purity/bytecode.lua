@@ -1,7 +1,7 @@
 -- Reads LuaJIT bytecode into tables. The operands are described in LuaJIT's lj_bc.h.
 local bit = require "bit"
 local jit = require "jit"
-local util = require "jit.util"
+local util = require "jit.util" --[[@as table]]
 
 local band, rshift, dump = bit.band, bit.rshift, string.dump
 

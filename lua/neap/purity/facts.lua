@@ -56,7 +56,7 @@ end
 ---@param share number?
 ---@return neap.Fact
 local function unsure(fact, share)
-  return { set = fact.set, name = fact.name, share = share, guess = fact.guess }
+  return { set = fact.set, name = fact.name, share = share }
 end
 
 ---A value that is outer on some paths and fresh on others counts as outer only while no test stands between the
@@ -74,6 +74,14 @@ function facts.unmixed(fact)
   return fact and not fact.share and fact or nil
 end
 
+---@param list neap.Facts
+---@return neap.Facts
+function facts.all_unmixed(list)
+  local kept = { n = list.n, open = list.open }
+  for i = 1, list.n do kept[i] = facts.unmixed(list[i]) end
+  return kept
+end
+
 ---@param a neap.Fact
 ---@param b neap.Fact
 ---@param heap neap.Heap
@@ -84,7 +92,7 @@ local function join_outer(a, b, heap)
     return a.share >= b.share and a or b
   end
   if a.share or b.share then return unsure(a.share and b or a, 1) end
-  return { set = heap:union(a.set, b.set), name = a.name, sure = a.sure and b.sure, guess = a.guess or b.guess }
+  return { set = heap:union(a.set, b.set), name = a.name, sure = a.sure and b.sure }
 end
 
 ---What is known where two paths meet.
@@ -94,6 +102,8 @@ end
 ---@return neap.Fact?
 function facts.join(a, b, heap)
   if a == b and not (a and a.share) then return a end
+  if a and a.guess then a = nil end
+  if b and b.guess then b = nil end
   if not (a and a.set) then a, b = b, a end
   if not a then return nil end
   if not a.set then return b and a.falsy and b.falsy and facts.FALSY or nil end

@@ -234,16 +234,17 @@ OPS.ISNEXT, OPS.UCLO = OPS.JMP, OPS.JMP
 local function enter_loop(frame, r, last)
   for pc = frame.pc, last do
     local ins = frame.code[pc]
-    if ins.assigns then r[ins.a] = nil end
+    if ins.assigns or ins.op == "VARG" or ins.op == "KNIL" then
+      for register = ins.a, ins.op == "KNIL" and ins.d or ins.a do r[register] = nil end
+    end
   end
   for register in pairs(frame.shared) do r[register] = nil end
 end
 
 ---Walks a function. The analysis raises when it finds a change to something outer.
----@param frame neap.Frame with `analysis`, `callee`, `code` and `arguments`
+---@param frame neap.Frame
 ---@return neap.Facts? results nil if it never returns
 return function(frame)
-  frame.waiting, frame.shared = {}, {}
   ---@type neap.Registers?
   local r = {}
   for i = 1, frame.code.params do r[i - 1] = facts.at(frame.arguments, i) end

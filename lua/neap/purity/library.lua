@@ -67,7 +67,8 @@ end
 
 function GLOBALS.getmetatable(analysis, arguments)
   local object = facts.unmixed(at(arguments, 1))
-  local set = object and object.set and analysis.heap:metatables(object.set)
+  if not (object and object.set) then return facts.UNKNOWN_LIST end
+  local set = analysis.heap:metatables(object.set)
   return { n = 1, set and { set = set, name = ("getmetatable(%s)"):format(object.name) } or nil }
 end
 
