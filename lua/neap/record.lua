@@ -28,20 +28,13 @@ local function behaviour_of(schema)
   }
 end
 
----@param kind neap.Kind
----@return boolean
-local function holds_times(kind)
-  while kind.item do kind = kind.item end
-  return kind.scalar == "time"
-end
-
 ---@param name any
 ---@param fields any
 ---@return table type also the metatable of its instances
 function record.define(name, fields)
   local schema = definition.read(name, fields)
   local record_type, times = schema.type, {}
-  for _, field in ipairs(schema.fields) do times[field.name] = holds_times(field.kind) or nil end
+  for _, field in ipairs(schema.fields) do times[field.name] = types.innermost(field.kind).scalar == "time" or nil end
   -- The encoder in C reads the two hidden keys.
   record_type["\255fields"], record_type["\255times"] = schema.positions, next(times) and times
   record_type.__index = record_type

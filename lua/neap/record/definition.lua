@@ -93,9 +93,9 @@ local function read_options(entry, kind, owner)
     end
   end
   local checked = options.check(given, FIELD_OPTIONS, owner)
-  while kind.item do kind = kind.item end
+  local scalar = types.innermost(kind).scalar
   for name, option in pairs(checked) do
-    if SUITS[name] and not SUITS[name][kind.scalar] then
+    if SUITS[name] and not SUITS[name][scalar] then
       refuse("%s cannot take `%s`, which is for %s", owner, name, SUITS[name].time and "times" or "numbers")
     end
     if CHOICES[name] and not CHOICES[name][option] then
@@ -111,10 +111,10 @@ end
 ---@param schema neap.Schema
 ---@return neap.Field
 local function read_field(entry, position, schema)
-  local name = type(entry) == "table" and entry[1]
-  if type(name) ~= "string" then
+  if type(entry) ~= "table" or type(entry[1]) ~= "string" then
     refuse("field %d of %s must be a name and a type, such as %s", position, schema.name, FIELD_EXAMPLE)
   end
+  local name = entry[1]
   if schema.positions[name] then refuse("%s has two fields named `%s`", schema.name, name) end
   if name == "__index" or name:byte() == 255 then refuse("%s cannot have a field named `%s`", schema.name, name) end
   local owner = ("field `%s` of %s"):format(name, schema.name)
@@ -140,7 +140,7 @@ local function settle_default(field, schema)
     name = schema.name, type = {}, fields = { field }, positions = { [field.name] = 1 }, readers = {},
   }
   local instance, path, complaint = reader.compile(alone, "build")({ [field.name] = given })
-  if not instance then refuse("the default of `%s` of %s %s", path:sub(2), schema.name, complaint) end
+  if not instance then error(("the default of `%s` of %s %s"):format(path:sub(2), schema.name, complaint), 0) end
   field.default = value.copy(instance[field.name])
 end
 

@@ -156,7 +156,8 @@ end
 ---@param mode neap.ReadMode
 ---@return neap.Reader
 function reader.compile(schema, mode)
-  if schema.readers[mode] then return schema.readers[mode] end
+  local compiled = schema.readers[mode]
+  if compiled then return compiled end
   schema.readers[mode] = false
   local writer = setmetatable({ mode = mode, lines = { HEAD }, given = {} }, Writer)
   writer:opening(schema)

@@ -40,4 +40,11 @@ function types.add(schema)
   types.by_name[schema.name], types.schemas[schema.type] = schema.type, schema
 end
 
+---What a kind holds, inside any lists.
+---@param kind neap.Kind
+---@return neap.Kind
+function types.innermost(kind)
+  return kind.item and types.innermost(kind.item) or kind
+end
+
 return types
