@@ -4,7 +4,8 @@
 
 #include "base/memory.h"
 
-enum { CAPITAL_SIGMA = 0x3a3, FINAL_SIGMA = 0x3c2, LONGEST_SEQUENCE = 4 };
+enum { LONGEST_SEQUENCE = 4 };
+enum { DOTTED_CAPITAL_I = 0x130, DOT_ABOVE = 0x307, CAPITAL_SIGMA = 0x3a3, FINAL_SIGMA = 0x3c2 };
 
 int unicode_decode(const char *text, size_t length, size_t offset, int32_t *code) {
     *code = (unsigned char)text[offset];
@@ -111,6 +112,7 @@ void unicode_lower(buffer *out, const char *text, size_t length) {
             at += (size_t)size;
             bool is_final = code == CAPITAL_SIGMA && is_in_word && !word_goes_on(text, length, at);
             unicode_encode(out, is_final ? FINAL_SIGMA : utf8proc_tolower(code));
+            if (code == DOTTED_CAPITAL_I) unicode_encode(out, DOT_ABOVE);
             if (!is_mark(code)) is_in_word = has_case(code);
         } else {
             char byte = text[at++];

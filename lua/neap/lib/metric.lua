@@ -35,8 +35,7 @@ local function label_text(name, label, owner)
       owner, arguments.describe(name)), 0)
   end
   local text = type(label) == "boolean" and tostring(label) or arguments.text(label, owner, "labels." .. name)
-  C.secret_redact(scratch.buffer(), text, #text)
-  text = utf8.clean(utf8.sub(scratch.take(), 1, LONGEST_LABEL))
+  text = utf8.clean(utf8.sub(scratch.redacted(text), 1, LONGEST_LABEL))
   -- To Prometheus, an empty label is no label.
   return text == "" and "" or ('%s="%s"'):format(name, (text:gsub('[\\"\n%z]', LABEL_ESCAPES)))
 end

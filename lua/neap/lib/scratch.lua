@@ -37,4 +37,12 @@ function scratch.message()
   return ffi.string(err.message)
 end
 
+---The text with each registered secret hidden.
+---@param text string
+---@return string
+function scratch.redacted(text)
+  C.secret_redact(scratch.buffer(), text, #text)
+  return scratch.take()
+end
+
 return scratch

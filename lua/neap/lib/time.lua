@@ -40,7 +40,7 @@ local function layouts(for_parsing, owner)
     reject(format, owner, "format")
   end)
   return function(format)
-    if format ~= nil then return compile(arguments.text(format, owner, "format")) end
+    return format ~= nil and compile(arguments.text(format, owner, "format")) or nil
   end
 end
 
@@ -51,7 +51,7 @@ local writing_layout = layouts(false, "neap.time.format")
 ---@param owner string
 ---@return ffi.cdata*?
 local function zone_of(name, owner)
-  if name ~= nil then return open_zone(arguments.text(name, owner, "zone"), owner) end
+  return name ~= nil and open_zone(arguments.text(name, owner, "zone"), owner) or nil
 end
 
 ---@param given any
