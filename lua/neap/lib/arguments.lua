@@ -15,7 +15,7 @@ local digits = ffi.new("char[?]", C.NUMBER_TEXT_MAX)
 ---@param number any a number or an exact integer
 ---@return string
 function arguments.number_text(number)
-  if exact.is(number) or not (math.abs(number) < math.huge) then return exact.to_text(number) end
+  if exact.is(number) or number ~= number or math.abs(number) == math.huge then return exact.to_text(number) end
   return ffi.string(digits, C.number_format(digits, number))
 end
 

@@ -14,14 +14,15 @@ local hash = {}
 local sum = ffi.gc(ffi.new "buffer", C.buffer_free) ---@type any
 
 ---@param owner string
-local function fail(owner)
-  error(owner .. ": " .. scratch.message(), 0)
+---@return string
+local function failure(owner)
+  return owner .. ": " .. scratch.message()
 end
 
 local hasher_of = memo(function(algorithm, owner)
   local hasher = C.hasher_new(algorithm, scratch.err)
-  if hasher ~= nil then return ffi.gc(hasher, C.hasher_free) end
-  fail(owner)
+  if hasher == nil then error(failure(owner), 0) end
+  return ffi.gc(hasher, C.hasher_free)
 end)
 
 ---@param encoding any
@@ -49,7 +50,8 @@ for algorithm in pairs(DIGESTS) do
   hash[algorithm] = function(text, encoding)
     text = arguments.text(text, owner, "text")
     sum.length = 0
-    if not C.hasher_digest(hasher_of(algorithm, owner), sum, text, #text, scratch.err) then fail(owner) end
+    local hasher = hasher_of(algorithm, owner)
+    if not C.hasher_digest(hasher, sum, text, #text, scratch.err) then error(failure(owner), 0) end
     return encoded(encoding, owner)
   end
 end
@@ -77,7 +79,8 @@ function hash.hmac(algorithm, key, text, encoding)
   end
   key, text = arguments.text(key, owner, "key"), arguments.text(text, owner, "text")
   sum.length = 0
-  if not C.hasher_hmac(hasher_of(algorithm, owner), sum, key, #key, text, #text, scratch.err) then fail(owner) end
+  local hasher = hasher_of(algorithm, owner)
+  if not C.hasher_hmac(hasher, sum, key, #key, text, #text, scratch.err) then error(failure(owner), 0) end
   return encoded(encoding, owner)
 end
 

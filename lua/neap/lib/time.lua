@@ -16,18 +16,19 @@ local time = {}
 local parsed = ffi.new "int64_t[1]"
 local parts = ffi.new "time_parts" ---@type any
 
----Raises what C said of an argument.
+---The message for an argument that C refused.
 ---@param given string
 ---@param owner string
 ---@param name string
-local function reject(given, owner, name)
-  error(("`%s` of %s cannot be %s: %s"):format(name, owner, arguments.describe(given), scratch.message()), 0)
+---@return string
+local function refusal(given, owner, name)
+  return ("`%s` of %s cannot be %s: %s"):format(name, owner, arguments.describe(given), scratch.message())
 end
 
 local open_zone = memo(function(name, owner)
   local zone = C.zone_open(name, #name, scratch.err)
-  if zone ~= nil then return ffi.gc(zone, C.tzdb_free) end
-  reject(name, owner, "zone")
+  if zone == nil then error(refusal(name, owner, "zone"), 0) end
+  return ffi.gc(zone, C.tzdb_free)
 end)
 
 ---@param for_parsing boolean
@@ -36,8 +37,8 @@ end)
 local function layouts(for_parsing, owner)
   local compile = memo(function(format)
     local layout = C.time_layout_new(format, #format, for_parsing, scratch.err)
-    if layout ~= nil then return ffi.gc(layout, C.time_layout_free) end
-    reject(format, owner, "format")
+    if layout == nil then error(refusal(format, owner, "format"), 0) end
+    return ffi.gc(layout, C.time_layout_free)
   end)
   return function(format)
     return format ~= nil and compile(arguments.text(format, owner, "format")) or nil
