@@ -39,7 +39,7 @@ def through_cjson(value: Any) -> Any:
 
 @functools.cache
 def duckdb_program() -> str:
-    fetch = [ROOT / "tools" / "conda-tool.sh", "duckdb-cli", DUCKDB_VERSION, "duckdb"]
+    fetch = [str(ROOT / "tools" / "conda-tool.sh"), "duckdb-cli", DUCKDB_VERSION, "duckdb"]
     return subprocess.run(fetch, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
 
 
