@@ -24,9 +24,10 @@ build libcctz-dev       library cctz
 build tzdata            file    /usr/share/zoneinfo/UTC
 test  libcmocka-dev     module  cmocka
 test  lua-busted        lua     busted.runner
+test  lua-cjson         lua     cjson
+test  bsdutils          program script
 test  gzip              program gzip
 test  zstd              program zstd
-test  sqlite3           program sqlite3
 lint  clang-format      program clang-format
 lint  clang-tidy        program clang-tidy
 lint  lua-check         program luacheck
