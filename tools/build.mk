@@ -32,7 +32,7 @@ $(BUILD)/neap: $(OBJECTS)
 	@echo "link $@"
 	@$(CXX) $^ $(LINK_FLAGS) -o $@
 
-$(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.c.o $(UNIT_SUPPORT) $(filter-out $(BUILD)/objects/server/cli/%,$(OBJECTS))
+$(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.c.o $(UNIT_SUPPORT) $(filter-out %/main.c.o,$(OBJECTS))
 	@mkdir -p $(@D)
 	@$(CXX) $^ $(LINK_FLAGS) -lcmocka -o $@
 
