@@ -31,6 +31,7 @@ static void forget(sink_file *file, notes *changes) {
 static void resume_piece(sink_files *self, sink_file *piece) {
     uint64_t number;
     char *series = sink_path_series(piece->name, &number);
+    sink_target_named(self, piece->name)->file = NULL;
     piece->series = sink_target_named(self, series);
     piece->series->piece = piece;
     piece->queued = true;

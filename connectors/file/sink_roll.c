@@ -120,10 +120,11 @@ bool sink_series_start(sink_files *self, sink_target *series, error *err) {
     return started;
 }
 
-static bool start_piece(sink_files *self, sink_target *series, const sink_events *events,
-                        error *err) {
+static sink_file *start_piece(sink_files *self, sink_target *series, const sink_events *events,
+                              error *err) {
     if (series->last_piece == MAX_PIECES) {
-        return error_set(err, "%s%s has used all its piece numbers", self->prefix, series->name);
+        error_set(err, "%s%s has used all its piece numbers", self->prefix, series->name);
+        return NULL;
     }
     int64_t start_ms = self->roll_ms > 0 ? clock_wall_ms() / self->roll_ms * self->roll_ms : -1;
     char *name = sink_path_piece(series->name, ++series->last_piece, start_ms);
@@ -136,7 +137,7 @@ static bool start_piece(sink_files *self, sink_target *series, const sink_events
     bool allowed = sink_refuse_input(self, name, err);
     free(part);
     free(name);
-    return allowed;
+    return allowed ? piece : NULL;
 }
 
 static bool has_room(const sink_files *self, const sink_file *piece, size_t size) {
@@ -151,8 +152,8 @@ sink_file *sink_series_place(sink_files *self, sink_target *series, const sink_e
         !sink_piece_finish(self, piece, err)) {
         return NULL;
     }
-    if (series->piece == NULL && !start_piece(self, series, events, err)) return NULL;
-    piece = series->piece;
+    if (series->piece == NULL) piece = start_piece(self, series, events, err);
+    if (piece == NULL) return NULL;
     piece->mark.piece_bytes += size;
     for (*count = 1; *count < events->count; ++*count) {
         size = layout_event_size(events->format, events->lengths[*count]);
