@@ -3,11 +3,71 @@
 #include <unistd.h>
 
 #include "codec/csv.h"
-#include "connectors/file/sink_content.h"
+#include "codec/decompress.h"
+#include "connectors/file/sink_files.h"
 
-enum { HEADER_SLACK_BYTES = 4096, SHOWN_BYTES = 300 };
+enum { READ_STEP_BYTES = 64 << 10, HEADER_SLACK_BYTES = 4096, SHOWN_BYTES = 300 };
 
 static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
+
+// `length` is never 0. Returns false once it has seen enough.
+typedef bool content_visitor(void *context, const char *bytes, size_t length);
+
+typedef struct content_reader {
+    const sink_file *file;
+    content_visitor *visit;
+    void *context;
+    bool satisfied;
+    decompressor frames;
+    buffer stored;
+    buffer plain;
+} content_reader;
+
+static bool visit_stored(content_reader *self, error *err) {
+    if (self->frames.kind == COMPRESSION_NONE) {
+        self->satisfied = !self->visit(self->context, self->stored.data, self->stored.length);
+        return true;
+    }
+    for (size_t at = 0; !self->satisfied;) {
+        self->plain.length = 0;
+        if (!decompressor_run(&self->frames, &self->stored, &at, &self->plain, READ_STEP_BYTES,
+                              err)) {
+            return error_wrap(err, "cannot add to %s", self->file->path);
+        }
+        if (self->plain.length == 0) break;
+        self->satisfied = !self->visit(self->context, self->plain.data, self->plain.length);
+    }
+    return true;
+}
+
+static bool visit_range(content_reader *self, uint64_t from, uint64_t end, error *err) {
+    const char *path = self->file->path;
+    for (; from < end && !self->satisfied; from += self->stored.length) {
+        size_t wanted = end - from < READ_STEP_BYTES ? end - from : READ_STEP_BYTES;
+        self->stored.length = 0;
+        ssize_t got =
+            pread(self->file->fd, buffer_reserve(&self->stored, wanted), wanted, (off_t)from);
+        if (got < 0) return error_system(err, "cannot read %s", path);
+        if (got == 0) return error_set(err, "%s shrank while it was being read", path);
+        self->stored.length = (size_t)got;
+        if (!visit_stored(self, err)) return false;
+    }
+    return self->satisfied || !self->frames.in_frame ||
+           error_set(err,
+                     "cannot add to %s: its compressed data is cut short; write to another path",
+                     path);
+}
+
+// Visits the open file's bytes from `from` up to `end`, decompressed.
+static bool read_content(const sink_file *file, uint64_t from, uint64_t end, content_visitor *visit,
+                         void *context, error *err) {
+    content_reader reader = {file, visit, context, .frames.kind = file->compression};
+    bool read = visit_range(&reader, from, end, err);
+    decompressor_release(&reader.frames);
+    buffer_free(&reader.stored);
+    buffer_free(&reader.plain);
+    return read;
+}
 
 static size_t order_mark_length(const char *bytes, size_t length) {
     size_t size = strlen(BYTE_ORDER_MARK);
@@ -86,7 +146,7 @@ static bool find_ending_frame(sink_file *file, uint64_t size, error *err) {
 
 static bool find_array_end(sink_file *file, uint64_t size, error *err) {
     array_scan scan = {0};
-    if (!sink_read_content(file, 0, size, visit_array, &scan, err)) return false;
+    if (!read_content(file, 0, size, visit_array, &scan, err)) return false;
     if (scan.stray || scan.depth > 0) {
         return error_set(err,
                          "cannot add to %s: it does not hold one whole JSON array; mend it, or set "
@@ -105,7 +165,7 @@ bool sink_find_end(sink_file *file, uint64_t size, error *err) {
     if (file->format == FORMAT_JSON) return find_array_end(file, size, err);
     file->mark.length = size;
     uint64_t from = file->compression == COMPRESSION_NONE ? size - 1 : 0;
-    return sink_read_content(file, from, size, visit_line_end, &file->mark.layout, err);
+    return read_content(file, from, size, visit_line_end, &file->mark.layout, err);
 }
 
 typedef struct file_head {
@@ -157,7 +217,7 @@ bool sink_check_header(const sink_files *self, const sink_file *file, error *err
     span header = {file->header.data, file->header.length};
     // Quotes around every name can make the same header three times as long.
     file_head head = {.wanted = 3 * header.length + HEADER_SLACK_BYTES};
-    bool fits = sink_read_content(file, 0, file->mark.length, visit_head, &head, err);
+    bool fits = read_content(file, 0, file->mark.length, visit_head, &head, err);
     if (fits) {
         span theirs = first_row((span){buffer_text(&head.bytes), head.bytes.length}, header);
         span ours = first_row(header, header);

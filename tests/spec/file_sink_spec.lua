@@ -121,7 +121,7 @@ describe("the file sink", function()
         run()
         assert.are.equal("n\n0\n1\n", space:shell(tool .. " -dc o.csv." .. extension))
         space:shell("truncate -s -2 o.csv." .. extension)
-        refused("is not whole " .. tool)
+        refused "cut short"
 
         pipe(('"o.json.%s", { append = true }'):format(extension), ONE)
         run()
