@@ -39,6 +39,11 @@ static bool sync_one(const sync_set *self, const sync_item *item) {
 }
 
 bool sync_set_run(sync_set *self) {
+    // With every file on its way, the first sync's journal commit serves the others too.
+    for (size_t i = 0; i < self->count; i++) {
+        const sync_item *item = &self->items[i];
+        if (!item->is_directory) sync_file_range(item->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    }
     for (size_t i = 0; i < self->count; i++) {
         if (!sync_one(self, &self->items[i])) return false;
     }

@@ -22,9 +22,15 @@ static bool add_pipeline(store *self, const char *pipeline, int64_t *id, error *
     return false;
 }
 
+// A new name needs no sync of its own: the first commit that depends on it syncs the same WAL.
 bool store_claim(store *self, const char *pipeline, error *err) {
-    int64_t id;
-    return add_pipeline(self, pipeline, &id, err) && lock_pipeline(self, id, pipeline, err);
+    int64_t id = 0;
+    pthread_mutex_lock(&self->mutex);
+    bool added = sql_script(self, "PRAGMA synchronous = NORMAL", err) &&
+                 add_pipeline(self, pipeline, &id, err);
+    bool restored = sql_script(self, "PRAGMA synchronous = FULL", err);
+    pthread_mutex_unlock(&self->mutex);
+    return added && restored && lock_pipeline(self, id, pipeline, err);
 }
 
 bool store_knows(store *self, const char *pipeline, bool *known, error *err) {
