@@ -7,7 +7,7 @@ local CHUNKS = 9
 local ONCE_A_RUN = { ["store.drafted"] = true, ["store.created"] = true, ["file.tidied"] = true }
 
 -- Points that only a recovery passes, and the crash that gives it that work.
-local EARLIER_CRASH = { ["file.cut"] = "batch.delivered:1", ["file.tidied"] = "file.renamed:1" }
+local EARLIER_CRASH = { ["file.cut"] = "file.written:30", ["file.tidied"] = "file.renamed:1" }
 
 -- Whether a recovery reaches these depends on what the first crash left.
 local LATER_CRASHES = { "file.cut:1", "file.tidied:1", "file.renamed:1", "file.opened:2" }
@@ -44,7 +44,7 @@ describe("a crash at a fault point, and another during recovery", function()
     local fault, workers = point .. ":" .. pass, WORKERS[(round + math.floor(round / 3)) % #WORKERS + 1]
     subject.space:shell "rm -rf out data"
     subject.space:write("in.jsonl", chunks[1])
-    if EARLIER_CRASH[point] then assert_killed(subject:start(workers, EARLIER_CRASH[point]), point) end
+    if EARLIER_CRASH[point] then assert_killed(subject:start(workers, EARLIER_CRASH[point], "--follow"), point) end
 
     local child = subject:start(workers, fault, "--follow")
     local fed = subject:feed(child, chunks, 2, CHUNKS - 1)
