@@ -125,6 +125,24 @@ describe("a record read from CSV", function()
       run('{ "price", "number" }', "sku,Price\na,\n").err, 1, true)
   end)
 
+  it("reads a wide row, with each field's own options", function()
+    local fields, headers, row, members = {}, {}, {}, {}
+    for i = 1, 500 do
+      local choice = ({
+        { '"number", decimal = ","', "1.000", "1000" }, { '"number"', "1.5", "1.5" },
+        { '"integer", default = ' .. i, "", i }, { '"string"', "s" .. i, '"s' .. i .. '"' },
+      })[i % 4 + 1]
+      fields[i], headers[i] = ('{ "f%d", %s }'):format(i, choice[1]), (i % 3 == 0 and "F " or "f") .. i
+      row[i], members[i] = choice[2], ('"f%d":%s'):format(i, choice[3])
+    end
+    local good = table.concat(row, ",")
+    row[401] = "x"
+    local result = run(table.concat(fields, ","),
+      table.concat({ table.concat(headers, ","), good, table.concat(row, ","), "" }, "\n"))
+    assert.equal("{" .. table.concat(members, ",") .. "}\n", result.out)
+    assert.matches('`f401` of T must be a number, not "x"', result.err, 1, true)
+  end)
+
   it("takes cells by position when there is no header", function()
     assert.equal('{"a":1,"b":"x"}\n', run('{ "a", "integer" }, { "b", "string" }', "1,x,more\n", "header = false").out)
   end)

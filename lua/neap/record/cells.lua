@@ -67,17 +67,9 @@ end
 
 ---Like the checks in neap.record.scalars, but for text.
 ---@type table<string, fun(v: any, field: neap.Field): any, string?>
-cells.CHECKS = { string = scalars.CHECKS.string, any = scalars.CHECKS.any }
-
-function cells.CHECKS.number(v, field)
-  if type(v) == "string" then return numerals.number(v, field) end
-  return scalars.CHECKS.number(v, field)
-end
-
-function cells.CHECKS.integer(v, field)
-  if type(v) == "string" then return numerals.integer(v, field) end
-  return scalars.CHECKS.integer(v, field)
-end
+cells.CHECKS = {
+  string = scalars.CHECKS.string, any = scalars.CHECKS.any, number = numerals.number, integer = numerals.integer,
+}
 
 function cells.CHECKS.boolean(v, field)
   if type(v) == "string" then return BOOLEANS[lower(v)] end

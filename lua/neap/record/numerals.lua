@@ -1,10 +1,12 @@
 -- Reads numbers as people and spreadsheets write them. Each function gives the number, or nil and perhaps a hint.
 local exact = require "neap.exact"
+local scalars = require "neap.record.scalars"
 
-local abs, byte, find, sub, tonumber = math.abs, string.byte, string.find, string.sub, tonumber
+local abs, min, byte, find, sub, tonumber = math.abs, math.min, string.byte, string.find, string.sub, tonumber
 
 local numerals = {}
 
+local NINE = byte "9"
 -- From here on, an integer may need more digits than a double prints.
 local PLAIN_LIMIT = 1e14
 -- From here on, spreadsheets round an integer to a few digits and an exponent.
@@ -15,7 +17,7 @@ local OTHER_MARK = { ["."] = ",", [","] = "." }
 local GIVE_DECIMAL = 'its mark may set off thousands or decimals, so give the field `decimal = "."` or `decimal = ","`'
 
 ---The usual spellings, without patterns, which the JIT cannot compile.
----@param text string
+---@param text string not empty
 ---@param decimal string?
 ---@return number?
 local function quick(text, decimal)
@@ -25,7 +27,8 @@ local function quick(text, decimal)
     if comma then text = sub(text, 1, comma - 1) .. "." .. sub(text, comma + 1) end
   end
   -- tonumber also reads 0x10, 0b11, inf and nan, all of which have a letter in their second or third byte.
-  if (byte(text, 2) or 0) > 57 or (byte(text, 3) or 0) > 57 then return nil end
+  -- `min` does not branch, so short cells share a trace with long ones.
+  if byte(text, min(#text, 2)) > NINE or byte(text, min(#text, 3)) > NINE then return nil end
   local number = tonumber(text)
   if number and abs(number) < PLAIN_LIMIT then return number end
 end
@@ -74,21 +77,23 @@ local function careful(text, decimal, whole_only)
   return (not whole_only or number % 1 == 0) and number or nil
 end
 
----@param text string trimmed
+---@param text any a trimmed cell
 ---@param field neap.Field
 ---@return number|neap.Exact|nil
 ---@return string? hint
 function numerals.number(text, field)
+  if type(text) ~= "string" then return scalars.CHECKS.number(text, field) end
   local number = quick(text, field.decimal)
   if number then return number end
   return careful(text, field.decimal, false)
 end
 
----@param text string trimmed
+---@param text any a trimmed cell
 ---@param field neap.Field
 ---@return number|neap.Exact|nil
 ---@return string? hint
 function numerals.integer(text, field)
+  if type(text) ~= "string" then return scalars.CHECKS.integer(text, field) end
   local number = quick(text, nil)
   if number and not (find(text, ".", 1, true) or find(text, "e", 1, true) or find(text, "E", 1, true)) then
     return number

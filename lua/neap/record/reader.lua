@@ -1,5 +1,5 @@
--- Compiles the function that makes a checked instance of a record from a table. It is written out field by field,
--- so that the JIT sees constant keys and each type has traces of its own.
+-- Compiles the function that makes a checked instance of a record from a table. Each type gets code of its own, and
+-- so traces of its own. A small one is written out field by field, so that the JIT sees constant keys.
 local cells = require "neap.record.cells"
 local complaints = require "neap.record.complaints"
 local scalars = require "neap.record.scalars"
@@ -13,6 +13,10 @@ local reader = {}
 
 ---Gives an instance, or nil, the path to what is wrong (such as ".lines[2].qty") and a complaint.
 ---@alias neap.Reader fun(input: any): table?, string, string
+
+-- In straight code, each field that may be absent doubles the number of traces, and many fields pass the JIT's limits
+-- on one trace. Past these counts, like fields share a loop, where traces meet again.
+local MOST_STRAIGHT_FIELDS, MOST_STRAIGHT_CHOICES = 20, 6
 
 -- `given` holds everything that differs by field, which keeps a wide record within Lua's limit on upvalues.
 local HEAD = [[
@@ -50,13 +54,12 @@ function Writer:refer(v)
 end
 
 ---@param kind neap.Kind
----@param field neap.Field
 ---@param path string an expression
 ---@param from_text boolean
-function Writer:scalar(kind, field, path, from_text)
+function Writer:scalar(kind, path, from_text)
   local checks = from_text and cells.CHECKS or scalars.CHECKS
   local check = kind.scalar == "time" and "read_time" or self:refer(checks[kind.scalar])
-  self:line("local held, hint = %s(v, %s)", check, self:refer(field))
+  self:line("local held, hint = %s(v, field)", check)
   self:line("if rawequal(held, nil) then return nil, %s, mismatch(%s, v, hint) end", path, self:refer(kind))
   self:line "v = held"
 end
@@ -73,10 +76,9 @@ function Writer:record(schema, path)
 end
 
 ---@param kind neap.Kind
----@param field neap.Field
 ---@param path string
 ---@param depth integer
-function Writer:list(kind, field, path, depth)
+function Writer:list(kind, path, depth)
   local item = kind.item --[[@as neap.Kind]]
   self:line("if not is_list(v) then return nil, %s, mismatch(%s, v) end", path, self:refer(kind))
   self:line "local items, list = v, value.array()"
@@ -84,7 +86,7 @@ function Writer:list(kind, field, path, depth)
   self:line("local v = items[i%d]", depth)
   local nullable = item.optional or item.scalar == "any"
   self:line(nullable and "if rawequal(v, nil) or rawequal(v, null) then v = null else" or "do")
-  self:check(item, field, ('%s .. "[" .. i%d .. "]"'):format(path, depth), depth + 1)
+  self:check(item, ('%s .. "[" .. i%d .. "]"'):format(path, depth), depth + 1)
   self:line "end"
   self:line("list[i%d] = v", depth)
   self:line "end"
@@ -93,48 +95,73 @@ end
 
 ---Writes the code that replaces `v`, which is not absent, with what the field holds.
 ---@param kind neap.Kind
----@param field neap.Field
 ---@param path string
 ---@param depth integer 0 for the field itself
-function Writer:check(kind, field, path, depth)
+function Writer:check(kind, path, depth)
   local from_text = self.mode == "cells" and depth == 0
-  if kind.scalar then return self:scalar(kind, field, path, from_text) end
+  if kind.scalar then return self:scalar(kind, path, from_text) end
   if from_text then
     self:line "local decoded, hint = cells.decoded(v)"
     self:line("if hint then return nil, %s, mismatch(%s, v, hint) end", path, self:refer(kind))
     self:line "v = decoded"
   end
   if kind.record then return self:record(kind.record, path) end
-  self:list(kind, field, path, depth)
+  self:list(kind, path, depth)
 end
 
 ---@param field neap.Field
----@param position integer
-function Writer:field(field, position)
-  local kind, path = field.kind, ("%q"):format("." .. field.name)
-  self:line("do local v = input[%q]", field.name)
-  if self.mode == "cells" then
-    self:line("if rawequal(v, nil) then matched = matched or match(input) v = matched[%d] end", position)
-    local stays_text = kind.scalar == "string" or kind.scalar == "any"
-    self:line("v = cells.%s(v, %s)", stays_text and "verbatim" or "trimmed", self:refer(field))
-  end
-  self:line "if rawequal(v, nil) or rawequal(v, null) then"
-  if field.default ~= nil then
-    self:line(type(field.default) == "table" and "v = value.copy(%s)" or "v = %s", self:refer(field.default))
-  elseif kind.optional then
-    self:line "v = nil"
+---@return string statement what happens when it is absent
+local function when_absent(field)
+  if type(field.default) == "table" then return "v = value.copy(field.default)" end
+  if field.default ~= nil then return "v = field.default" end
+  return field.kind.optional and "v = nil" or 'return nil, "." .. name, complaints.absence(field, input, is_row)'
+end
+
+---Writes the code for fields that differ only in their names and options.
+---@param group neap.Field[]
+function Writer:fields(group)
+  local first = group[1]
+  if #group == 1 then
+    self:line("do local field, name = %s, %q", self:refer(first), first.name)
   else
-    self:line("return nil, %s, complaints.absence(%s, input, %s)", path, self:refer(field), self.mode == "cells")
+    self:line("for i = 1, %d do local field = %s[i] local name = field.name", #group, self:refer(group))
   end
-  self:line "else"
-  self:check(kind, field, path, 0)
+  self:line "local v = input[name]"
+  if self.mode == "cells" then
+    self:line "if rawequal(v, nil) then matched = matched or match(input) v = matched[positions[name]] end"
+    local stays_text = first.kind.scalar == "string" or first.kind.scalar == "any"
+    self:line("v = cells.%s(v, field)", stays_text and "verbatim" or "trimmed")
+  end
+  self:line("if rawequal(v, nil) or rawequal(v, null) then %s else", when_absent(first))
+  self:check(first.kind, '"." .. name', 0)
   self:line "end"
-  self:line("out[%q] = v end", field.name)
+  self:line "out[name] = v end"
+end
+
+---@param fields neap.Field[]
+---@return neap.Field[][]
+local function grouped(fields)
+  local choices = 0
+  for _, field in ipairs(fields) do
+    if field.kind.optional or field.default ~= nil or field.kind.scalar == "boolean" then choices = choices + 1 end
+  end
+  local is_small = #fields <= MOST_STRAIGHT_FIELDS and choices <= MOST_STRAIGHT_CHOICES
+  local groups, by_likeness = {}, {}
+  for _, field in ipairs(fields) do
+    local likeness = not is_small and field.kind.scalar and field.kind.scalar .. when_absent(field) or field
+    if not by_likeness[likeness] then
+      by_likeness[likeness] = {}
+      groups[#groups + 1] = by_likeness[likeness]
+    end
+    table.insert(by_likeness[likeness], field)
+  end
+  return groups
 end
 
 ---@param schema neap.Schema
 function Writer:opening(schema)
   local mode = self.mode
+  self:line("local is_row = %s", mode == "cells")
   self:line('if type(input) ~= "table" %s then return nil, "", mismatch(as_object, input) end',
     mode == "cells" and "" or "or value.is_array(input)")
   if mode == "build" then
@@ -161,7 +188,7 @@ function reader.compile(schema, mode)
   schema.readers[mode] = false
   local writer = setmetatable({ mode = mode, lines = { HEAD }, given = {} }, Writer)
   writer:opening(schema)
-  for position, field in ipairs(schema.fields) do writer:field(field, position) end
+  for _, group in ipairs(grouped(schema.fields)) do writer:fields(group) end
   writer:line "setmetatable(out, Type) return out end"
   local chunk = assert(loadstring(table.concat(writer.lines, "\n"), "=neap.record.generated"))
   local read = chunk(schema, writer.given, value, complaints, cells, times, is_list)
