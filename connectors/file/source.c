@@ -64,12 +64,12 @@ static uint64_t unread_bytes(const input_file *file) {
     return file->seen.size > at ? file->seen.size - at : 0;
 }
 
-static bool scan(file_source *self, bool discover, error *err) {
+static bool scan(file_source *self, error *err) {
     file_table *table = &self->table;
     int64_t began_ms = clock_steady_ms();
     self->visits.needs_scan = false;
     file_watch_poll(&self->watch);
-    if (!file_table_scan(table, discover, err)) return false;
+    if (!file_table_scan(table, err)) return false;
     file_watch_scanned(&self->watch, &table->directories, began_ms);
     uint64_t total = self->visits.read_bytes;
     for (size_t i = 0; i < table->count; i++) {
@@ -81,8 +81,7 @@ static bool scan(file_source *self, bool discover, error *err) {
         log_printf(LOG_INFO, "waiting for %s to appear", table->missing);
         self->awaited = table->missing;
     }
-    return !discover ||
-           stream_set_add(&self->streams, &table->streams, &self->rules, self->visits.follow, err);
+    return stream_set_add(&self->streams, &table->streams, &self->rules, self->visits.follow, err);
 }
 
 static bool require_input(const file_source *self, error *err) {
@@ -119,7 +118,7 @@ static void apply_start(file_source *self) {
 static bool begin_run(file_source *self, error *err) {
     connector_host *host = self->host;
     notes *changes = &self->table.changes;
-    if (!scan(self, true, err) || !require_input(self, err)) return false;
+    if (!scan(self, err) || !require_input(self, err)) return false;
     if (notes_get(&host->saved, STARTED) != NULL) return true;
     apply_start(self);
     if (host->durable) notes_set(changes, STARTED, "yes", strlen("yes"));
@@ -164,13 +163,13 @@ static void *source_open(connector_host *host, error *err) {
 }
 
 static bool scan_if_due(file_source *self, error *err) {
-    if (!self->visits.follow) return !self->visits.needs_scan || scan(self, false, err);
+    if (!self->visits.follow) return !self->visits.needs_scan || scan(self, err);
     int64_t now_ms = clock_steady_ms();
     self->watch.hinted |= self->visits.needs_scan;
     if (!self->watch.hinted) file_watch_poll(&self->watch);
     if (now_ms < file_watch_next_scan_ms(&self->watch)) return true;
     self->round_was_busy = true;
-    return scan(self, true, err);
+    return scan(self, err);
 }
 
 // The next file to visit, or NULL at the end of a round.

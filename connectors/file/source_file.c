@@ -32,6 +32,7 @@ static const char *const PHASE_NAMES[] = {FRAME_PHASES(PHASE_NAME)};
     X("in_line", place.frame.in_line)             \
     X("delimiter", place.frame.dialect.delimiter) \
     X("newline", place.frame.dialect.newline)     \
+    X("spaced", place.frame.dialect.spaced)       \
     X("width", place.frame.dialect.width)         \
     X("header", place.frame.dialect.header_line)  \
     X("finished_size", finished.size)             \

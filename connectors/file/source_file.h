@@ -46,6 +46,7 @@ typedef struct input_file {
     int64_t grew_ms;     // when `looked` changed; this and the next by the steady clock
     int64_t look_ms;     // when to visit again even if nothing changes
     bool due;
+    bool done; // a finite run has read it
     bool at_stop;
     bool is_original; // it has proved to be no copy of another file
     bool forgotten;

@@ -5,13 +5,14 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "connectors/file/source_index.h"
 #include "connectors/file/source_table.h"
 
 typedef struct scan {
     file_table *table;
-    bool discover;
+
     size_t known; // files from before this scan
     file_index by_identity;
     file_index by_former_path;
@@ -27,7 +28,8 @@ static void see(scan *self, input_file *file, const char *path, const file_statu
     bool moved = strcmp(file->path, path) != 0 || file->rotated != rotated || file->gone_ms != 0;
     file->scan = self->table->scan;
     file->seen = status->version;
-    bool is_finished = file->finished.size > 0 && file_version_equals(file->finished, file->seen);
+    bool is_finished =
+        file->done || (file->finished.size > 0 && file_version_equals(file->finished, file->seen));
     file->due |= !is_finished && (moved || !file_version_equals(file->looked, file->seen));
     if (!moved) return;
     char *former = file->path;
@@ -55,7 +57,7 @@ static bool take_match(scan *self, const char *path, bool is_literal, bool *usab
         path_list_add(&self->table->streams, text_copy(path));
     } else if (file != NULL && file->scan != self->table->scan) {
         see(self, file, path, &status, false);
-    } else if (file == NULL && self->discover) {
+    } else if (file == NULL) {
         file = file_table_add(self->table, path, &status);
         file_index_put(&self->by_identity, key_of_identity(file->identity), file);
     }
@@ -130,6 +132,10 @@ static void search_directory(scan *self, const char *directory) {
 
 static void mark_gone(scan *self, input_file *file) {
     if (file->gone_ms == 0) {
+        if (file->fd < 0 && !file->done && file->finished.size == 0 &&
+            file->seen.size > file->place.frame.offset) {
+            log_printf(LOG_WARN, "%s was removed before it could be read to its end", file->path);
+        }
         file->gone_ms = self->table->scanned_ms;
         file_table_save(self->table, file);
     }
@@ -189,13 +195,13 @@ static void enter_new_files(scan *self) {
     }
 }
 
-bool file_table_scan(file_table *self, bool discover, error *err) {
+bool file_table_scan(file_table *self, error *err) {
     self->scan++;
     self->scanned_ms = clock_wall_ms();
     self->missing = NULL;
     path_list_free(&self->directories);
     path_list_free(&self->streams);
-    scan run = {.table = self, .discover = discover, .known = self->count};
+    scan run = {.table = self, .known = self->count};
     bool done = match_patterns(&run, err);
     if (done) {
         look_for_unmatched(&run);

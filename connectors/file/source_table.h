@@ -40,9 +40,8 @@ void file_table_save(file_table *self, const input_file *file);
 // Removes forgotten files, and those that have long been gone. Other files' indexes change.
 void file_table_tidy(file_table *self);
 
-// Finds out where the files now are, and marks those that have changed as due. With `discover`, it
-// also adds new ones.
-bool file_table_scan(file_table *self, bool discover, error *err);
+// Finds out where the files now are, adds new ones, and marks those that have changed as due.
+bool file_table_scan(file_table *self, error *err);
 // Makes the identities of the files that the scan saw known to other threads.
 void file_table_publish(file_table *self);
 bool file_table_has_identity(file_table *self, file_identity identity);

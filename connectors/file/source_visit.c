@@ -151,13 +151,17 @@ static void finish(visitor *self, input_file *file, reader_result result) {
         file->finished = file->looked;
         file_table_save(self->table, file);
     }
-    if (result == READER_DRY && holding && self->end == FRAME_PAUSE) {
+    // A table with no rows yet is held only because its dialect is still open.
+    bool rowless =
+        format_has_columns(file->place.frame.kind) && file->place.frame.phase == PHASE_START;
+    if (result == READER_DRY && holding && self->end == FRAME_PAUSE && !rowless) {
         log_printf(LOG_WARN,
                    "%s:%" PRIu64
                    ": the end of the file looks unfinished, and is left for the next "
                    "run; --final takes it as it is",
                    file->path, file->place.frame.line);
     }
+    file->done = !self->follow;
     file->at_stop = file->place.frame.offset >= self->stop_offset;
     if (self->end >= FRAME_PAUSE || result == READER_ENDED) {
         close_file(self, file);

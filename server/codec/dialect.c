@@ -11,6 +11,7 @@ static const char DELIMITERS[] = {',', '\t', ';', '|'};
 
 typedef struct reading {
     char delimiter;
+    bool spaced;
     size_t rows;
     table_shape shape;
 } reading;
@@ -31,14 +32,26 @@ static char detect_newline(const csv_sample *sample) {
     return '\n';
 }
 
-static reading read_with(const csv_sample *sample, const framing *settings, char newline,
-                         char delimiter) {
-    csv_dialect dialect = {.delimiter = delimiter, .newline = newline};
+static reading read_as(const csv_sample *sample, const framing *settings, csv_dialect dialect) {
     row_shapes rows = row_shapes_read(sample, &dialect, settings->header_line);
     bool has_titles = !settings->headerless && settings->header_line == 0;
-    reading result = {delimiter, rows.count, table_shape_of(&rows, has_titles)};
+    reading result = {dialect.delimiter, dialect.spaced, rows.count,
+                      table_shape_of(&rows, has_titles)};
     free(rows.items);
     return result;
+}
+
+// People type "a, b, c". The space counts as part of the delimiter only if no row is without it.
+static reading read_with(const csv_sample *sample, const framing *settings, char newline,
+                         char delimiter) {
+    csv_dialect dialect = {.delimiter = delimiter, .newline = newline, .spaced = true};
+    if (settings->delimiter == '\0' && delimiter != '\t' &&
+        memmem(sample->text, sample->length, (char[]){delimiter, ' '}, 2) != NULL) {
+        reading spaced = read_as(sample, settings, dialect);
+        if (spaced.shape.filled_width > 1 && !spaced.shape.bare) return spaced;
+    }
+    dialect.spaced = false;
+    return read_as(sample, settings, dialect);
 }
 
 // Positive if `a` is the likelier reading, and 0 if nothing tells them apart.
@@ -108,7 +121,8 @@ dialect_result dialect_detect(const csv_sample *sample, const framing *settings,
                   settings->header_line);
         return DIALECT_AMBIGUOUS;
     }
-    *out = (csv_dialect){best.delimiter, newline, best.shape.filled_width, settings->header_line};
+    *out = (csv_dialect){best.delimiter, newline, best.spaced, best.shape.filled_width,
+                         settings->header_line};
     if (settings->headerless) {
         out->width = settings->names.count > 0 ? settings->names.count : best.shape.width;
     } else if (out->header_line == 0) {

@@ -95,6 +95,16 @@ static bool skip_title(framer *self, const char *text, const row_extent *row) {
     return frame_skip(self, row->taken, row->lines);
 }
 
+void frame_drop_spaces(batch *out) {
+    bool bare = false;
+    for (size_t i = 0; i < out->count; i++) {
+        record *row = &out->records[i];
+        if (row->problem != 0) continue;
+        char *text = out->data.data + row->start;
+        row->length = (uint32_t)row_drop_spaces(text, row->length, out->delimiter, &bare);
+    }
+}
+
 bool frame_csv(framer *self, const char *text, size_t length) {
     frame_state *state = &self->state;
     if (length == 0) return false;

@@ -4,6 +4,10 @@
 // A multiline pattern sees this much of a line.
 enum { MATCHED_BYTES = 64 << 10 };
 
+static const char LAID_OUT[] =
+    "invalid JSON: the line is a lone bracket; if values are laid out "
+    "over several lines, set format = \"json\"";
+
 // Moves `scanned` to the next line feed, or else to the end of the text.
 static bool find_line_end(framer *self, const char *text, size_t length) {
     size_t scanned = self->scan.scanned;
@@ -56,7 +60,8 @@ bool frame_json_line(framer *self, const char *text, size_t length) {
     if (is_blank(text, size) && !frame_is_too_long(self, size)) {
         return frame_skip(self, taken, ended);
     }
-    return frame_emit(self, size, taken, ended, NULL);
+    bool laid_out = size == 1 && (text[0] == '[' || text[0] == '{');
+    return frame_emit(self, size, taken, ended, laid_out ? LAID_OUT : NULL);
 }
 
 typedef enum line_role { LINE_UNKNOWN, LINE_STARTS, LINE_CONTINUES } line_role;

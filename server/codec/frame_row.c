@@ -1,5 +1,9 @@
 #include "codec/frame_row.h"
 
+#include <stdlib.h>
+
+#include "base/memory.h"
+
 // How many spaces may follow a closing quote.
 enum { LOOKAHEAD_BYTES = 256 };
 
@@ -109,7 +113,8 @@ static verdict walk_quoted(const walk *self, size_t stop, size_t line_end) {
 static verdict walk_plain(const walk *self, size_t stop, size_t line_end) {
     frame_scan *scan = self->scan;
     if (stop < line_end) {
-        scan->quoted = stop == 0 || self->text[stop - 1] == self->dialect->delimiter;
+        size_t space = self->dialect->spaced && stop > 1 && self->text[stop - 1] == ' ';
+        scan->quoted = stop == 0 || self->text[stop - space - 1] == self->dialect->delimiter;
         scan->scanned = scan->quote_at = stop + 1;
         return GO_ON;
     }
@@ -142,6 +147,31 @@ bool frame_row(frame_scan *scan, const csv_dialect *dialect, size_t max_event, f
         result = (scan->quoted ? walk_quoted : walk_plain)(&run, stop, line_end);
     }
     return result == FOUND;
+}
+
+size_t row_drop_spaces(char *text, size_t length, char delimiter, bool *bare) {
+    size_t kept = 0;
+    bool quoted_cell = length > 0 && text[0] == '"';
+    bool quoted = false;
+    for (size_t at = 0; at < length;) {
+        char byte = text[kept++] = text[at++];
+        quoted ^= quoted_cell && byte == '"';
+        if (quoted || byte != delimiter || at == length) continue;
+        *bare |= text[at] != ' ' && text[at] != delimiter;
+        at += text[at] == ' ';
+        quoted_cell = at < length && text[at] == '"';
+    }
+    return kept;
+}
+
+bool row_split(cells *out, const char *text, size_t length, const csv_dialect *dialect, bool *bare,
+               error *err) {
+    if (!dialect->spaced) return csv_split(out, text, length, dialect->delimiter, err);
+    char *copy = text_copy_length(text, length);
+    length = row_drop_spaces(copy, length, dialect->delimiter, bare);
+    bool split = csv_split(out, copy, length, dialect->delimiter, err);
+    free(copy);
+    return split;
 }
 
 bool row_is_blank(const char *text, size_t length, char delimiter) {

@@ -70,5 +70,7 @@ static inline bool frame_is_ending(const framer *self) {
 
 // Whether the text stops inside a JSON string, object or array.
 bool json_is_unfinished(const char *text, size_t length);
+// Takes the space after each delimiter out of the batch's rows.
+void frame_drop_spaces(batch *out);
 // Turns each CRLF inside the batch's records into LF.
 void frame_drop_returns(batch *out);

@@ -194,8 +194,10 @@ bool framer_cut(framer *self, batch *out, frame_end end, error *err) {
     drop_middle(self, &out->data);
     fingerprint_add(&self->print, out->data.data, self->at);
     hold_rest(self, &out->data);
-    if (step_for(self) == frame_multiline) frame_drop_returns(out);
     describe_batch(&self->state, out);
+    // Records are changed only now, because the fingerprint is that of the bytes as they came.
+    if (step_for(self) == frame_multiline) frame_drop_returns(out);
+    if (self->state.dialect.spaced) frame_drop_spaces(out);
     return true;
 }
 

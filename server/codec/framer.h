@@ -61,6 +61,7 @@ typedef enum frame_phase { FRAME_PHASES(FRAME_PHASE_CONSTANT) FRAME_PHASE_COUNT 
 typedef struct csv_dialect {
     char delimiter;
     char newline;         // '\n', or '\r' for files that have nothing else
+    bool spaced;          // a space follows each delimiter, and is no part of the cell
     size_t width;         // cells in a row
     uint64_t header_line; // 0 if there is no header
 } csv_dialect;

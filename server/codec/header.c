@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "codec/frame_row.h"
 #include "codec/simd.h"
 
 typedef struct name {
@@ -85,7 +86,7 @@ bool header_read(cells *out, const char *row, size_t length, const csv_dialect *
                          "with `encoding`, such as \"windows-1252\" or \"UTF-16LE\"");
     }
     cells given = {0};
-    bool split = csv_split(&given, row, length, dialect->delimiter, err);
+    bool split = row_split(&given, row, length, dialect, &(bool){false}, err);
     cells_clear(out);
     if (split) name_columns(out, &given, dialect->width);
     cells_free(&given);

@@ -29,10 +29,11 @@ static void add_cell(row_shape *row, size_t column, const char *text, size_t len
     row->years += length == 4 && (memcmp(text, "19", 2) == 0 || memcmp(text, "20", 2) == 0);
 }
 
-static row_shape shape_of_row(cells *scratch, const char *text, size_t length, char delimiter) {
+static row_shape shape_of_row(cells *scratch, const char *text, size_t length,
+                              const csv_dialect *dialect) {
     row_shape row = {0};
     error ignored;
-    if (!csv_split(scratch, text, length, delimiter, &ignored)) return row;
+    if (!row_split(scratch, text, length, dialect, &row.bare, &ignored)) return row;
     row.cells = scratch->count;
     for (size_t i = 0; i < scratch->count; i++) {
         size_t size;
@@ -40,6 +41,18 @@ static row_shape shape_of_row(cells *scratch, const char *text, size_t length, c
         add_cell(&row, i, cell, size);
     }
     return row;
+}
+
+// A first row that fills the sample is judged by the part that is there. So is one with an open
+// quote in input that has come to rest, since nothing says that the quote will ever close.
+static bool find_row(const csv_sample *sample, const csv_dialect *dialect, size_t at, bool is_first,
+                     row_extent *out) {
+    const char *text = sample->text + at;
+    size_t length = sample->length - at;
+    frame_scan scan = {0};
+    if (frame_row(&scan, dialect, length, sample->end, text, length, out)) return true;
+    bool take_as_it_is = sample->end == FRAME_MORE ? is_first : !is_first && scan.lines > 0;
+    return take_as_it_is && frame_row(&scan, dialect, length, FRAME_END, text, length, out);
 }
 
 row_shapes row_shapes_read(const csv_sample *sample, const csv_dialect *dialect,
@@ -52,15 +65,12 @@ row_shapes row_shapes_read(const csv_sample *sample, const csv_dialect *dialect,
     row_extent extent;
     for (size_t at = 0; at < sample->length; at += extent.taken, line += extent.lines) {
         const char *text = sample->text + at;
-        size_t length = sample->length - at;
-        // A first row that fills the sample is judged by the part of it that is there.
-        frame_end end = rows.count == 0 && sample->end == FRAME_MORE ? FRAME_END : sample->end;
-        if (!frame_row(&(frame_scan){0}, dialect, length, end, text, length, &extent)) break;
+        if (!find_row(sample, dialect, at, rows.count == 0, &extent)) break;
         bool blank = row_is_blank(text, extent.length, dialect->delimiter);
         if (!blank && line >= first_line) {
             rows.items = memory_grow(rows.items, &capacity, rows.count + 1, sizeof *rows.items);
             row_shape *row = &rows.items[rows.count++];
-            *row = shape_of_row(&scratch, text, extent.length, dialect->delimiter);
+            *row = shape_of_row(&scratch, text, extent.length, dialect);
             row->line = line;
             row->after_blank = after_blank;
         }
@@ -154,6 +164,7 @@ table_shape table_shape_of(const row_shapes *rows, bool may_have_titles) {
         const row_shape *row = &rows->items[i];
         if (row->cells != table.width) continue;
         table.agreeing++;
+        table.bare |= row->bare;
         if (row->reach > table.filled_width) table.filled_width = row->reach;
     }
     if (may_have_titles) find_header(rows, &table);
