@@ -12,8 +12,9 @@ SOURCE_FLAGS = -D_GNU_SOURCE -DNEAP_VERSION='"$(VERSION)"' -I. -Iserver \
 COMPILE_FLAGS = $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZER_FLAGS) -pthread -MMD -MP
 # Lua reaches C through the FFI, which finds functions among the binary's exported symbols.
 # mimalloc replaces malloc, which would blind the sanitizers.
+# LuaJIT is linked in, so that the layout that server/script/lua_view.h reads cannot change later.
 LINK_FLAGS = $(CFLAGS) $(LDFLAGS) $(SANITIZER_FLAGS) -pthread -rdynamic \
-	$(if $(SANITIZE),,-lmimalloc) $(shell pkg-config --libs $(LIBRARIES)) -lcctz -lm
+	$(if $(SANITIZE),,-lmimalloc) $(patsubst -lluajit%,-l:libluajit%.a,$(shell pkg-config --libs $(LIBRARIES))) -lcctz -lm
 
 SOURCES := $(sort $(shell find server connectors -name '*.c' -o -name '*.cpp'))
 LUA_SOURCES := $(sort $(shell find lua -name '*.lua'))

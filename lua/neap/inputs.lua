@@ -55,13 +55,21 @@ function inputs.refuse_unused()
   end
 end
 
+---Hides the text in messages, also where they quote it as JSON.
+---@param text string
+local function hide(text)
+  local ok, quoted = pcall(require("neap.json").encode, text)
+  C.secret_register(text, #text)
+  if ok then C.secret_register(quoted:sub(2, -2), #quoted - 2) end
+end
+
 ---@param name string
 ---@param text string
 local function hide_credentials(name, text)
   local password = text:match "://[^/@:]*:([^/@]+)@"
-  if password then C.secret_register(password, #password) end
+  if password then hide(password) end
   for _, word in ipairs(CREDENTIAL_WORDS) do
-    if name:upper():find(word, 1, true) then C.secret_register(text, #text) end
+    if name:upper():find(word, 1, true) then hide(text) end
   end
 end
 
@@ -102,7 +110,7 @@ end
 ---@return string
 function inputs.secret(path)
   local text = read(path, "neap.secret"):gsub("\r?\n$", "")
-  C.secret_register(text, #text)
+  hide(text)
   return text
 end
 

@@ -2,6 +2,7 @@
 local C = require "neap.c"
 local copy = require "neap.copy"
 local encoder = require "neap.encoder"
+local exact = require "neap.exact"
 local ffi = require "ffi"
 local lazy = require "neap.lazy"
 
@@ -16,6 +17,7 @@ local json = { null = lazy.null }
 ---@param source string
 ---@return any
 function json.decode(source)
+  if type(source) == "number" or exact.is(source) then source = json.encode(source) end
   if type(source) ~= "string" then error("neap.json.decode takes a string, not a " .. type(source), 0) end
   local document = lazy.new_document()
   local found = C.document_decode(document[0], scanner, source, #source, problem)

@@ -17,6 +17,12 @@ local ffi_string, rawget, rawset, setmetatable, type = ffi.string, rawget, rawse
 local lazy = { DOCUMENT = "\255document", OBJECT = "\255object", ARRAY = "\255array", CLASS = "\255class" }
 local DOCUMENT, OBJECT = lazy.DOCUMENT, lazy.OBJECT
 
+-- As locals, these are constants to the JIT, which keeps the trace of each read short.
+local STRING, NUMBER, SLOT, AN_OBJECT, AN_ARRAY = C.FOUND_STRING, C.FOUND_NUMBER, C.FOUND_SLOT, C.FOUND_OBJECT,
+  C.FOUND_ARRAY
+local DIGITS, TRUE, NULL, NOTHING, STALE = C.FOUND_DIGITS, C.FOUND_TRUE, C.FOUND_NULL, C.FOUND_NOTHING, C.FOUND_STALE
+local document_get, rawequal = C.document_get, rawequal
+
 ---@param name string
 ---@return userdata
 local function sentinel(name)
@@ -60,44 +66,37 @@ end
 ---@param handle number
 ---@return table
 local function new_object(document, handle)
-  return setmetatable({ ["\255document"] = document, ["\255object"] = handle }, Object)
+  return (setmetatable({ ["\255document"] = document, ["\255object"] = handle }, Object))
 end
 lazy.new_object = new_object
 
-local read
 local next_item = ffi.new "double[1]"
 
----@param document neap.Document
----@param state any
----@return table
-local function read_array(document, state)
-  local count, item = state.length, state.handle + 1
-  local array = new_table(count, 2)
-  array["\255document"], array["\255array"] = document, state.handle
-  for i = 1, count do
-    local found = C.document_item(state, item, next_item)
-    item = next_item[0]
-    array[i] = read(document, state, found)
-  end
-  return array
-end
-
----The value that the last call on the C document found.
+---The value that the last call on the C document found. Results are in parentheses because the JIT
+---allows only so many tail calls in one trace.
 ---@param document neap.Document
 ---@param state any the C document
 ---@param found integer
 ---@return any
-function read(document, state, found)
-  if found == C.FOUND_STRING then return ffi_string(state.text, state.length) end
-  if found == C.FOUND_NUMBER then return state.number end
-  if found == C.FOUND_OBJECT then return new_object(document, state.handle) end
-  if found == C.FOUND_SLOT then return document[state.slot] end
-  if found == C.FOUND_NULL then return null end
-  if found == C.FOUND_NOTHING then return nil end
-  if found == C.FOUND_ARRAY then return read_array(document, state) end
-  if found == C.FOUND_DIGITS then return exact.intern(ffi_string(state.text, state.length)) end
-  if found == C.FOUND_STALE then stale() end
-  return found == C.FOUND_TRUE
+local function read(document, state, found)
+  if found == STRING then return (ffi_string(state.text, state.length)) end
+  if found == NUMBER then return state.number end
+  if found == AN_OBJECT then return (new_object(document, state.handle)) end
+  if found == SLOT then return document[state.slot] end
+  if found == NULL then return null end
+  if found == NOTHING then return nil end
+  if found == DIGITS then return (exact.intern(ffi_string(state.text, state.length))) end
+  if found == STALE then stale() end
+  if found ~= AN_ARRAY then return found == TRUE end
+  local count, item = state.length, state.handle + 1
+  local array = new_table(count, 2)
+  array["\255document"], array["\255array"] = document, state.handle
+  for i = 1, count do
+    found = C.document_item(state, item, next_item)
+    item = next_item[0]
+    array[i] = read(document, state, found)
+  end
+  return array
 end
 lazy.read = read
 
@@ -107,7 +106,7 @@ lazy.read = read
 ---@return any
 local function read_member(document, state, found)
   local value = read(document, state, found)
-  if found == C.FOUND_OBJECT or found == C.FOUND_ARRAY then document[state.slot] = value end
+  if found == AN_OBJECT or found == AN_ARRAY then document[state.slot] = value end
   return value
 end
 
@@ -118,7 +117,7 @@ end
 local function member(object, key)
   local document = rawget(object, DOCUMENT)
   local state = document[0]
-  return read_member(document, state, C.document_get(state, rawget(object, OBJECT), key, #key))
+  return (read_member(document, state, document_get(state, rawget(object, OBJECT), key, #key)))
 end
 lazy.member = member
 
@@ -159,8 +158,8 @@ function lazy.next_member(object, key)
   local document = rawget(object, DOCUMENT)
   local state = document[0]
   local found = C.document_next(state, rawget(object, OBJECT), key, key and #key or 0)
-  if found == C.FOUND_NOTHING then return nil end
-  if found == C.FOUND_STALE then stale() end
+  if found == NOTHING then return nil end
+  if found == STALE then stale() end
   return ffi_string(state.key, state.key_length), read_member(document, state, found)
 end
 

@@ -1,8 +1,8 @@
 -- What the C side calls: `load` once, then `run` for each batch.
 
 -- The default limits give up on a chain of steps, and flush the traces of a long script.
-require("jit.opt").start("loopunroll=100", "maxtrace=16000", "maxrecord=32000", "maxside=400", "maxsnap=2000",
-  "maxirconst=2000", "sizemcode=256", "maxmcode=32768")
+require("jit.opt").start("loopunroll=100", "maxtrace=16000", "maxrecord=32000", "maxside=400", "maxsnap=8000",
+  "maxirconst=4000", "sizemcode=256", "maxmcode=32768")
 
 local compile = require "neap.compiler"
 local encoder = require "neap.encoder"
@@ -17,6 +17,9 @@ local run_batch = require "neap.stage"
 local sandbox = require "neap.sandbox"
 
 local main = {}
+
+local SMALL_HEAP_KB = 8192
+collectgarbage("setstepmul", 1000)
 
 ---@class neap.LoadRequest
 ---@field path string
@@ -68,6 +71,8 @@ end
 
 ---@param source integer from 0
 function main.run(source)
+  -- A small heap would be collected thousands of times a second, and its string table resized each time.
+  collectgarbage("setpause", collectgarbage "count" < SMALL_HEAP_KB and 400 or 200)
   run_batch(programs[source + 1])
 end
 

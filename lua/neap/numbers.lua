@@ -65,9 +65,19 @@ function numbers.string.format(template, ...)
   return format(template, ...)
 end
 
+-- The JIT tests the end of a range as unsigned, so code compiled for an end past the string would
+-- also take a negative one to be past it. These never give it such an end.
+numbers.methods = { format = numbers.string.format }
+for name, plain in pairs { byte = string.byte, sub = string.sub } do
+  numbers.methods[name] = function(text, first, last)
+    if type(last) == "number" and type(text) == "string" and last > #text then last = #text end
+    return plain(text, first, last)
+  end
+end
+
 -- Lua lets a number stand for its text in these.
 for name in ("byte find gmatch gsub len lower match rep reverse sub upper"):gmatch "%a+" do
-  local plain = string[name]
+  local plain = numbers.methods[name] or string[name]
   numbers.string[name] = function(text, ...)
     if type(text) == "cdata" then text = to_text(text) end
     return plain(text, ...)

@@ -28,10 +28,10 @@ function review.check(globals)
     error('the script reads nothing; start with neap.from(neap.file "events.jsonl")', 0)
   end
   for _, node in ipairs(graph.nodes) do
-    local endpoint = node.endpoint or {} --[[@as neap.Endpoint]]
-    refuse_outer_changes(node.f or endpoint.target, globals)
-    for _, method in ipairs(endpoint.type and { "from_bytes", "to_bytes", "to_json" } or {}) do
-      refuse_outer_changes(rawget(endpoint.type, method), globals)
+    local endpoint = node.endpoint
+    refuse_outer_changes(node.f or endpoint and endpoint.target, globals)
+    for _, method in ipairs { "from_bytes", "to_bytes", "to_json" } do
+      refuse_outer_changes(endpoint and endpoint.type and rawget(endpoint.type, method), globals)
     end
   end
   for _, node in ipairs(graph.nodes) do

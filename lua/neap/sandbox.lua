@@ -17,7 +17,7 @@ end
 
 ---@return table
 local function string_library()
-  local methods = combine(string, { format = numbers.string.format })
+  local methods = combine(string, numbers.methods)
   local library = combine(string, numbers.string)
   methods.dump, library.dump = nil, nil
   getmetatable("").__index = methods

@@ -21,7 +21,7 @@ void log_set_level(log_level lowest) {
 }
 
 bool log_shows(log_level level) {
-    return level >= lowest_level;
+    return level >= lowest_level && !thread_muted;
 }
 
 void log_mute(bool muted) {

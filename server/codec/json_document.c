@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "base/bytes.h"
 #include "base/memory.h"
 #include "codec/json_text.h"
 
@@ -54,16 +55,35 @@ const char *json_member_key(json_document *self, uint32_t member, size_t *length
     return self->key_scratch.data;
 }
 
-static inline bool has_key(json_document *self, uint32_t member, const char *key, size_t length) {
+// A key to look for. Most are told apart, or matched in full, by one comparison of words.
+typedef struct wanted_key {
+    const char *text;
+    size_t length;
+    uint64_t word;
+    uint64_t mask;
+} wanted_key;
+
+static inline wanted_key want(const char *key, size_t length) {
+    uint64_t mask = length < sizeof mask ? ((uint64_t)1 << (8 * length)) - 1 : UINT64_MAX;
+    return (wanted_key){key, length, bytes_word(key, length), mask};
+}
+
+static bool has_unusual_key(json_document *self, uint32_t member, const char *key, size_t length) {
+    size_t own_length;
+    const char *own = json_member_key(self, member, &own_length);
+    return own_length == length && memcmp(own, key, length) == 0;
+}
+
+static inline bool has_key(json_document *self, uint32_t member, wanted_key key) {
     const json_node *node = &self->nodes[member];
     if (__builtin_expect(node->flags & (NODE_ADDED | NODE_KEY_ESCAPED), 0)) {
-        size_t own_length;
-        const char *own = json_member_key(self, member, &own_length);
-        return own_length == length && memcmp(own, key, length) == 0;
+        return has_unusual_key(self, member, key.text, key.length);
     }
-    if (node->key_length != length) return false;
     const char *own = self->text + node->key;
-    return length == 0 || (own[0] == key[0] && memcmp(own, key, length) == 0);
+    uint64_t word;
+    memcpy(&word, own, sizeof word);
+    return (word & key.mask) == key.word && node->key_length == key.length &&
+           (key.length <= sizeof word || memcmp(own, key.text, key.length) == 0);
 }
 
 // Comparing uses the scratch space, so a key that lives there is moved to `spare` first.
@@ -80,7 +100,8 @@ static json_index_entry *index_place(json_document *self, uint32_t object, const
     for (uint32_t at = (uint32_t)XXH3_64bits_withSeed(key, length, object);; at++) {
         json_index_entry *entry = &self->index[at & mask];
         if (entry->object == 0) return entry;
-        if (entry->object == object && has_key(self, entry->member, key, length)) return entry;
+        if (entry->object == object && has_key(self, entry->member, want(key, length)))
+            return entry;
     }
 }
 
@@ -128,7 +149,8 @@ uint32_t json_find(json_document *self, uint32_t object, const char *key, size_t
     if (nodes[object].flags & NODE_INDEXED) return index_place(self, object, key, length)->member;
     uint32_t member = nodes[object].last;
     uint32_t passed = 0;
-    for (; member != 0 && !has_key(self, member, key, length); passed++) {
+    wanted_key wanted = want(key, length);
+    for (; member != 0 && !has_key(self, member, wanted); passed++) {
         member = nodes[member].previous;
     }
     if (passed > LONG_SEARCH_MEMBERS) note_long_search(self, object);
@@ -179,9 +201,10 @@ void json_remove_repeats(json_document *self, uint32_t object, uint32_t member) 
     buffer spare = {0};
     size_t length;
     const char *key = steady_key(self, member, &length, &spare);
+    wanted_key wanted = want(key, length);
     uint32_t passed = 0;
     for (uint32_t at = nodes[member].previous; at != 0; at = nodes[at].previous, passed++) {
-        if (has_key(self, at, key, length)) nodes[at].flags |= NODE_REMOVED;
+        if (has_key(self, at, wanted)) nodes[at].flags |= NODE_REMOVED;
     }
     if (spare.data != NULL) buffer_free(&spare);
     if (passed > LONG_SEARCH_MEMBERS) note_long_search(self, object);

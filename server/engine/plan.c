@@ -201,7 +201,8 @@ static bool check_endpoints(const endpoint *endpoints, size_t count, option_role
     for (const endpoint *one = endpoints; one < endpoints + count; one++) {
         const connector_class *connector = one->connector;
         if ((role == FOR_SINK && !check_encoding(one, err)) ||
- (connector->check != NULL && !connector->check(&one->options, role, one->format, err))) {
+            (connector->check != NULL &&
+             !connector->check(&one->options, role, one->format, err))) {
             return error_wrap(err, "%s: neap.%s", one->place, connector->kind);
         }
     }

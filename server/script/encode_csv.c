@@ -18,7 +18,8 @@ bool encode_csv_columns(encoder *self, const table_shape *row, cells *out) {
     }
     for (size_t i = 0; i < row->count; i++) {
         const member *one = &self->members[row->first + i];
-        if (cells_find(out, 0, one->key, one->key_length) == out->count) cells_add(out, one->key, one->key_length);
+        if (cells_find(out, 0, one->key, one->key_length) == out->count)
+            cells_add(out, one->key, one->key_length);
     }
     return true;
 }

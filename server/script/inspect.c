@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/bytes.h"
 #include "base/memory.h"
 
 enum {
@@ -29,25 +30,8 @@ member *inspect_push(encoder *self, size_t count) {
     return &self->members[self->member_count - count];
 }
 
-// The first eight bytes, as a number that sorts as they do.
-static inline uint64_t rank_of(const char *key, size_t length) {
-    uint64_t word = 0;
-    if (length >= sizeof word) {
-        memcpy(&word, key, sizeof word);
-    } else if (length >= sizeof(uint32_t)) {
-        uint32_t head;
-        uint32_t tail;
-        memcpy(&head, key, sizeof head);
-        memcpy(&tail, key + length - sizeof tail, sizeof tail);
-        word = head | (uint64_t)tail << (8 * (length - sizeof tail));
-    } else {
-        for (size_t i = 0; i < length; i++) word |= (uint64_t)(unsigned char)key[i] << (8 * i);
-    }
-    return __builtin_bswap64(word);
-}
-
 static inline void push_member(encoder *self, const char *key, size_t length, lua_value value) {
-    *inspect_push(self, 1) = (member){rank_of(key, length), key, value, (uint32_t)length};
+    *inspect_push(self, 1) = (member){bytes_rank(key, length), key, value, (uint32_t)length};
 }
 
 static const char *spill(encoder *self, const char *key, size_t length) {
@@ -60,9 +44,7 @@ static int compare_members(const void *left, const void *right) {
     const member *a = left;
     const member *b = right;
     if (a->rank != b->rank) return a->rank < b->rank ? -1 : 1;
-    int order =
-        memcmp(a->key, b->key, a->key_length < b->key_length ? a->key_length : b->key_length);
-    return order != 0 ? order : (a->key_length > b->key_length) - (a->key_length < b->key_length);
+    return bytes_compare(a->key, a->key_length, b->key, b->key_length);
 }
 
 static void sort_members(member *members, size_t count) {

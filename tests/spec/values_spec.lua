@@ -78,6 +78,14 @@ describe("a script's own values", function()
     assert.equal('[[1,null,3],{"200":1,"404":2}]', eval "return { { 1, e.none, 3 }, { [200] = 1, [404] = 2 } }")
   end)
 
+  it("cuts strings the same way once the code is compiled", function()
+    assert.equal('"12 12 12"', eval [[
+      local function cut(last) return ("1234"):sub(1, last) end
+      local seen = {}
+      for i = 1, 3000 do seen[math.ceil(i / 1000)] = cut(i % 1000 == 0 and -3 or 9) end
+      return table.concat(seen, " ")]])
+  end)
+
   it("escapes strings", function()
     assert.equal([["a\"b\\c\n\u0000\u001f/é"]], eval [[return "a\"b\\c\n\0\31/é"]])
     assert.equal('["\u{1f600}","\u{fffd}x"]', eval("return { e.a, e.b }", [[{"a":"\ud83d\ude00","b":"\ud83dx"}]]))
@@ -130,7 +138,7 @@ describe("long integers", function()
   it("print with every digit", function()
     check('["k7816196644092205130","1700000000123456","-100000000000001!"]',
       '"k" .. e.id, tostring(e.us), e.neg .. "!"')
-    check('["7816196644092205130 7816196644092205131 5%","01700000000123456","6c78b50cf75ee44a"]',
+    check('["7816196644092205130 7816196644092205131 5%","01700000000123456","6c78b56f91b7584a"]',
       '("%d %s %d%%"):format(e.id, e.next, 5), string.format("%017d", e.us), ("%x"):format(e.id)')
     check('["1,7816196644092205130","7816"]', 'table.concat({ 1, e.id }, ","), string.sub(e.id, 1, 4)')
   end)

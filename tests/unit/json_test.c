@@ -143,7 +143,8 @@ static void accepts_exactly_what_the_grammar_does(void **state) {
         }
         json_document document = {.text = text.data};
         uint32_t root = json_parse(&document, scanner, 0, length, &(error){0});
-        if ((root != 0) != valid) fail_msg("%.*s is %s", (int)length, text.data, valid ? "valid" : "not");
+        if ((root != 0) != valid)
+            fail_msg("%.*s is %s", (int)length, text.data, valid ? "valid" : "not");
         if (valid) check_nodes(&document, root);
         accepted += valid;
         json_document_free(&document);
@@ -155,7 +156,8 @@ static void accepts_exactly_what_the_grammar_does(void **state) {
 
 static void strings_read_back_as_written(void **state) {
     (void)state;
-    static const char *const PIECES[] = {"a", "bcd", "\"", "\\", "\n", "\x1f", "\x7f", "\xc3\xa9", " ", "\xf0\x9f\x98\x80"};
+    static const char *const PIECES[] = {"a",    "bcd",  "\"",       "\\", "\n",
+                                         "\x1f", "\x7f", "\xc3\xa9", " ",  "\xf0\x9f\x98\x80"};
     buffer text = {0};
     buffer quoted = {0};
     buffer unquoted = {0};
@@ -184,7 +186,8 @@ static void numbers_read_back_as_written(void **state) {
     (void)state;
     unsigned seed = 3;
     for (int round = 0; round < 100000; round++) {
-        uint64_t bits = (uint64_t)rand_r(&seed) << 33 ^ (uint64_t)rand_r(&seed) << 16 ^ (uint64_t)rand_r(&seed);
+        uint64_t bits =
+            (uint64_t)rand_r(&seed) << 33 ^ (uint64_t)rand_r(&seed) << 16 ^ (uint64_t)rand_r(&seed);
         double number;
         memcpy(&number, &bits, sizeof number);
         if (!__builtin_isfinite(number)) continue;

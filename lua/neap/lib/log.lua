@@ -2,7 +2,6 @@
 local C = require "neap.c"
 local exact = require "neap.exact"
 local json = require "neap.json"
-local scratch = require "neap.lib.scratch"
 local value = require "neap.value"
 
 -- Limits for tables that JSON cannot hold, in which sharing can make a small table a huge text.
@@ -45,14 +44,6 @@ local function sketch(item, walk, depth)
   return (is_list and "[%s]" or "{%s}"):format(table.concat(members, ","))
 end
 
----@param literal string a JSON string
----@return string? replacement
-local function without_secrets(literal)
-  local is_decoded, text = pcall(json.decode, literal)
-  local redacted = is_decoded and scratch.redacted(text) or text
-  return redacted ~= text and json.encode(redacted) or nil
-end
-
 ---@param item any
 ---@return string
 local function text_of(item)
@@ -60,10 +51,7 @@ local function text_of(item)
   local metatable = value.getmetatable(item)
   if type(metatable) == "table" and rawget(metatable, "__tostring") then return tostring(metatable.__tostring(item)) end
   local is_encoded, text = pcall(json.encode, item)
-  if not is_encoded then text = sketch(item, { open = {}, members_left = MOST_MEMBERS }, 1) end
-  if not text:find("\\", 1, true) then return text end
-  -- The log hides secrets, but would not know one in which JSON has escaped a quote or a newline.
-  return require("neap.lib.regex").replace(text, [["(?:[^"\\]++|\\.)*+"]], without_secrets)
+  return is_encoded and text or sketch(item, { open = {}, members_left = MOST_MEMBERS }, 1)
 end
 
 ---@param level integer
