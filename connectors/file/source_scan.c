@@ -77,29 +77,32 @@ static void index_files(scan *self, size_t matches) {
     }
 }
 
+static bool take_matches(scan *self, const char *pattern, const path_list *found, error *err) {
+    bool usable = false;
+    for (size_t i = 0; i < found->count; i++) {
+        bool is_literal = !glob_has_wildcards(pattern) || strcmp(found->items[i], pattern) == 0;
+        if (!take_match(self, found->items[i], is_literal, &usable, err)) return false;
+    }
+    if (!usable && self->table->missing == NULL) self->table->missing = pattern;
+    return true;
+}
+
 static bool match_patterns(scan *self, error *err) {
-    file_table *table = self->table;
-    const options *given = table->host->options;
-    path_list found = {0};
-    size_t *ends = memory_zeroed(given->count, sizeof *ends);
+    const options *given = self->table->host->options;
+    path_list *found = memory_zeroed(given->count, sizeof *found); // for each option
+    size_t matches = 0;
     bool done = true;
     for (const option *each = NULL; done && (each = option_next(given, "path", each)) != NULL;) {
-        done = glob_expand(each->text, given, &found, &table->directories, err);
-        ends[each - given->items] = found.count;
+        path_list *list = &found[each - given->items];
+        done = glob_expand(each->text, given, list, &self->table->directories, err);
+        matches += list->count;
     }
-    index_files(self, found.count);
-    size_t at = 0;
+    index_files(self, matches);
     for (const option *each = NULL; done && (each = option_next(given, "path", each)) != NULL;) {
-        bool usable = false;
-        for (; done && at < ends[each - given->items]; at++) {
-            bool is_literal =
-                !glob_has_wildcards(each->text) || !strcmp(found.items[at], each->text);
-            done = take_match(self, found.items[at], is_literal, &usable, err);
-        }
-        if (!usable && table->missing == NULL) table->missing = each->text;
+        done = take_matches(self, each->text, &found[each - given->items], err);
     }
-    free(ends);
-    path_list_free(&found);
+    for (size_t i = 0; i < given->count; i++) path_list_free(&found[i]);
+    free(found);
     return done;
 }
 

@@ -260,9 +260,9 @@ void reader_peek(const read_settings *settings, const char *name, int fd, uint64
     intake input = open_intake(settings, name, read_place_start(settings, name).frame.kind, fd);
     input.size = size;
     error ignored; // reading the file meets it again
-    while (out->length < FINGERPRINT_HEAD_BYTES &&
-           intake_pull(&input, out, FINGERPRINT_HEAD_BYTES, &ignored) == INTAKE_MORE) {
-        continue;
+    intake_result result = INTAKE_MORE;
+    while (result == INTAKE_MORE && out->length < FINGERPRINT_HEAD_BYTES) {
+        result = intake_pull(&input, out, FINGERPRINT_HEAD_BYTES, &ignored);
     }
     decoder_free(input.decoding);
 }

@@ -91,10 +91,10 @@ static void frame_in_pieces(buffer *out, format kind, const framing *settings, c
 }
 
 typedef struct grammar {
-    format kind;
     const char *opening;
     const char *const *pieces;
     size_t count;
+    format kind;
     bool multiline;
 } grammar;
 
@@ -134,17 +134,17 @@ static const char *const LINE_PIECES[] = {"A", "b", " ", "\n", "\n", "\r\n", "\r
 
 #define PIECES(list) list, COUNT_OF(list)
 static const grammar GRAMMARS[] = {
-    {FORMAT_JSON, "", PIECES(JSON_PIECES)},
-    {FORMAT_JSON, "[", PIECES(JSON_PIECES)},
-    {FORMAT_AUTO, "", PIECES(JSON_PIECES)},
-    {FORMAT_JSONL, "", PIECES(JSON_PIECES)},
-    {FORMAT_CSV, "", PIECES(TABLE_PIECES)},
-    {FORMAT_CSV, "sep=,\na,b\n", PIECES(TABLE_PIECES)},
-    {FORMAT_CSV, "a, b\n", PIECES(SPACED_PIECES)},
-    {FORMAT_TSV, "a\tb\n", PIECES(TABLE_PIECES)},
-    {FORMAT_LINES, "", PIECES(LINE_PIECES)},
-    {FORMAT_LINES, "", PIECES(LINE_PIECES), true},
-    {FORMAT_BYTES, "", PIECES(LINE_PIECES)},
+    {"", PIECES(JSON_PIECES), FORMAT_JSON},
+    {"[", PIECES(JSON_PIECES), FORMAT_JSON},
+    {"", PIECES(JSON_PIECES), FORMAT_AUTO},
+    {"", PIECES(JSON_PIECES), FORMAT_JSONL},
+    {"", PIECES(TABLE_PIECES), FORMAT_CSV},
+    {"sep=,\na,b\n", PIECES(TABLE_PIECES), FORMAT_CSV},
+    {"a, b\n", PIECES(SPACED_PIECES), FORMAT_CSV},
+    {"a\tb\n", PIECES(TABLE_PIECES), FORMAT_TSV},
+    {"", PIECES(LINE_PIECES), FORMAT_LINES},
+    {"", PIECES(LINE_PIECES), FORMAT_LINES, true},
+    {"", PIECES(LINE_PIECES), FORMAT_BYTES},
 };
 
 static void generate(buffer *out, const grammar *rules, bool with_long_runs) {
