@@ -157,7 +157,7 @@ size_t row_drop_spaces(char *text, size_t length, char delimiter, bool *bare) {
         char byte = text[kept++] = text[at++];
         quoted ^= quoted_cell && byte == '"';
         if (quoted || byte != delimiter || at == length) continue;
-        *bare |= text[at] != ' ' && text[at] != delimiter;
+        *bare |= text[at] != ' ' && text[at] != delimiter && text[at] != '"';
         at += text[at] == ' ';
         quoted_cell = at < length && text[at] == '"';
     }

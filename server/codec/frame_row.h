@@ -15,7 +15,7 @@ bool frame_row(frame_scan *scan, const csv_dialect *dialect, size_t max_event, f
                const char *text, size_t length, row_extent *out);
 
 // Removes, in place, the space after each delimiter, and returns the new length. `*bare` is set if
-// some cell has no such space.
+// some cell that is neither quoted nor empty has no such space.
 size_t row_drop_spaces(char *text, size_t length, char delimiter, bool *bare);
 // As csv_split, for a row as the input has it.
 bool row_split(cells *out, const char *text, size_t length, const csv_dialect *dialect, bool *bare,

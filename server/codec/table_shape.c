@@ -35,6 +35,7 @@ static row_shape shape_of_row(cells *scratch, const char *text, size_t length,
     error ignored;
     if (!row_split(scratch, text, length, dialect, &row.bare, &ignored)) return row;
     row.cells = scratch->count;
+    row.has_gap = memmem(text, length, (char[]){dialect->delimiter, ' '}, 2) != NULL;
     for (size_t i = 0; i < scratch->count; i++) {
         size_t size;
         const char *cell = cells_get(scratch, i, &size);
@@ -170,6 +171,7 @@ table_shape table_shape_of(const row_shapes *rows, bool may_have_titles) {
     if (may_have_titles) find_header(rows, &table);
     const row_shape *header = &rows->items[table.header];
     table.header_line = header->line;
+    table.bare |= !header->has_gap;
     table.is_table = header->cells > 1 || table.rival_line != 0;
     return table;
 }

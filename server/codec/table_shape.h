@@ -13,6 +13,7 @@ typedef struct row_shape {
     size_t years;     // figures that could be years, which may well name columns
     bool after_blank; // a blank row comes before it
     bool prose;       // its first filled cell has several words
+    bool has_gap;     // a space follows some delimiter
     bool bare;        // in a spaced dialect: some cell has no space before it
     bool comment;     // it starts with "#"
 } row_shape;
@@ -27,7 +28,7 @@ typedef struct table_shape {
     size_t width;        // the usual number of cells
     size_t filled_width; // without the empty columns at the right
     size_t agreeing;     // rows of that width
-    bool bare;           // one of those is
+    bool bare;           // one of those is, or the header has no gap
     size_t header;       // the number of titles above it
     uint64_t header_line;
     uint64_t rival_line; // 0, or a later line that is as likely to be the header

@@ -92,7 +92,7 @@ describe("reading", function()
       ["blank rows"] = "\n,\nsku,qty\n\nk9,4\n,\nm2,7\n\n",
       ["titles"] = "Stock\nAs of May 3, 2024, by Ann\n\nsku,qty\nk9,4\nm2,7\n",
       ["a padded title"] = "Stock;\n;\nsku;qty\nk9;4\nm2;7\n",
-      ["a space after each delimiter"] = 'sku, "qty"\nk9, "4"\nm2, 7\n',
+      ["a space after each delimiter"] = 'sku, "qty"\nk9, "4"\nm2,"7"\n',
       ["padded names"] = " sku , qty\nk9,4\nm2,7\n",
       ["empty columns at the right"] = "sku,qty,,\nk9,4,,\nm2,7,,\n",
       ["a delimiter after each row"] = "sku,qty\nk9,4,\nm2,7,\n",
