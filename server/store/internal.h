@@ -7,6 +7,9 @@
 
 #include "store/store.h"
 
+// Writers wait on the file lock instead, so this covers only a WAL recovery or an outside tool.
+enum { BUSY_TIMEOUT_MS = 30 * 1000 };
+
 typedef struct prepared {
     const char *sql;
     sqlite3_stmt *statement;
@@ -17,6 +20,9 @@ struct store {
     char *path;
     sqlite3 *db;
     int lock_fd;           // -1 if the store is only read
+    bool is_scratch;
+    bool is_reader;
+    unsigned lookups;      // in a reader's open transaction
     pthread_mutex_t mutex; // recursive; held for a whole transaction, or for one read
     prepared *statements;
     size_t statement_count;
@@ -65,5 +71,7 @@ bool lock_pipeline(store *self, int64_t id, const char *name, error *err);
 
 // Makes the file, which appears whole or not at all.
 bool schema_create(store *self, error *err);
+// Makes the tables in a database that is open and empty.
+bool schema_fill(store *self, error *err);
 // Refuses a file that is not neap's or is too new, and has a writer migrate an older one.
 bool schema_check(store *self, store_mode mode, error *err);

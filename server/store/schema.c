@@ -25,7 +25,18 @@ static const char *const MIGRATIONS[] = {
     "CREATE TABLE batches ("
     " id INTEGER PRIMARY KEY, log INTEGER NOT NULL REFERENCES logs, first_event INTEGER NOT NULL,"
     " events INTEGER NOT NULL, appended_ms INTEGER NOT NULL, data BLOB NOT NULL);"
-    "CREATE INDEX batches_in_order ON batches (log, first_event);",
+    "CREATE INDEX batches_in_order ON batches (log, first_event);"
+    "CREATE TABLE keyspaces ("
+    " id INTEGER PRIMARY KEY, pipeline TEXT NOT NULL, name TEXT NOT NULL, kind TEXT NOT NULL,"
+    " version INTEGER NOT NULL, queryable INTEGER NOT NULL, copy INTEGER NOT NULL,"
+    " UNIQUE (pipeline, name));"
+    "CREATE TABLE state ("
+    " keyspace INTEGER NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL,"
+    " PRIMARY KEY (keyspace, key)) WITHOUT ROWID;"
+    // The committed values of rows that were changed provisionally; NULL if there was no row.
+    "CREATE TABLE replaced_state ("
+    " keyspace INTEGER NOT NULL, key BLOB NOT NULL, value BLOB,"
+    " PRIMARY KEY (keyspace, key)) WITHOUT ROWID;",
 };
 
 static const int64_t FORMAT = COUNT_OF(MIGRATIONS);
@@ -50,13 +61,17 @@ static bool migrate(store *self, int64_t from, error *err) {
     return done;
 }
 
+bool schema_fill(store *self, error *err) {
+    return sql_script(self, DRAFT_SETTINGS, err) && migrate(self, 0, err);
+}
+
 static bool write_draft(store *self, const char *draft, error *err) {
     // SQLite would make it readable by all, and gives the WAL the same permissions.
     int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (fd < 0) return error_system(err, "cannot create %s", self->path);
     close(fd);
     bool written = sql_connect(self, draft, SQLITE_OPEN_READWRITE, err) &&
-                   sql_script(self, DRAFT_SETTINGS, err) && migrate(self, 0, err) &&
+                   schema_fill(self, err) &&
                    sql_script(self, "PRAGMA journal_mode = WAL", err);
     sql_disconnect(self);
     return written;

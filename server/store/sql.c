@@ -3,9 +3,6 @@
 #include "base/memory.h"
 #include "store/internal.h"
 
-// Writers wait on the file lock instead, so this covers only a WAL recovery or an outside tool.
-enum { BUSY_TIMEOUT_MS = 30 * 1000 };
-
 static bool failed(store *self, error *err) {
     int code = sqlite3_errcode(self->db);
     if (code == SQLITE_NOTADB) {

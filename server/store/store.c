@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "store/internal.h"
+#include "store/keyed.h"
 
 // Debian's SQLite overwrites whatever is deleted unless told otherwise.
 static const char WRITER_SETTINGS[] =
@@ -25,6 +26,18 @@ static bool open_reader(store *self, error *err) {
            schema_check(self, STORE_READ, err);
 }
 
+// SQLite's own checkpoint does not wait for readers. Workers are nearly always reading, so the log
+// would never start over.
+static int on_logged(void *context, sqlite3 *db, const char *name, int pages) {
+    enum { CHECKPOINT_PAGES = 1000, READER_WAIT_MS = 100 };
+    (void)context;
+    if (pages < CHECKPOINT_PAGES) return SQLITE_OK;
+    sqlite3_busy_timeout(db, READER_WAIT_MS);
+    sqlite3_wal_checkpoint_v2(db, name, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
+    sqlite3_busy_timeout(db, BUSY_TIMEOUT_MS);
+    return SQLITE_OK;
+}
+
 static bool open_writer(store *self, error *err) {
     if (!files_make_directory(self->directory, 0700, true)) {
         return error_system(err, "cannot make the data directory \"%s\"", self->directory);
@@ -33,19 +46,48 @@ static bool open_writer(store *self, error *err) {
     bool opened = (!is_missing(self->path) || schema_create(self, err)) &&
                   sql_connect(self, self->path, SQLITE_OPEN_READWRITE, err) &&
                   schema_check(self, STORE_WRITE, err) && sql_script(self, WRITER_SETTINGS, err);
+    if (opened) sqlite3_wal_hook(self->db, on_logged, NULL);
     if (!opened) sql_disconnect(self);
     unlock_writing(self);
     return opened;
 }
 
-store *store_open(const char *directory, store_mode mode, error *err) {
+static store *new_store(void) {
     store *self = memory_zeroed(1, sizeof *self);
+    self->lock_fd = -1;
+    self->mutex = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    return self;
+}
+
+store *store_open_scratch(error *err) {
+    store *self = new_store();
+    self->is_scratch = true;
+    self->path = text_copy("the temporary file for state (in TMPDIR or /var/tmp)");
+    if (sql_connect(self, "", SQLITE_OPEN_READWRITE, err) && schema_fill(self, err) &&
+        sql_script(self, "PRAGMA secure_delete = OFF; PRAGMA cache_size = -8192", err)) {
+        return self;
+    }
+    store_close(self);
+    return NULL;
+}
+
+store *store_open_reader(store *self, error *err) {
+    if (self->is_scratch) return self;
+    store *reader = store_open(self->directory, STORE_READ, err);
+    if (reader != NULL) reader->is_reader = true;
+    return reader;
+}
+
+void store_close_reader(store *self, store *reader) {
+    if (reader != self) store_close(reader);
+}
+
+store *store_open(const char *directory, store_mode mode, error *err) {
+    store *self = new_store();
     self->directory = text_copy(directory);
     // SQLite reads a name that starts with "file:" as a URI.
     bool like_uri = strncmp(directory, "file:", strlen("file:")) == 0;
     self->path = text_format("%s%s/neap.db", like_uri ? "./" : "", directory);
-    self->lock_fd = -1;
-    self->mutex = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     if (mode == STORE_WRITE ? open_writer(self, err) : open_reader(self, err)) return self;
     store_close(self);
     return NULL;
@@ -70,14 +112,14 @@ void store_close(store *self) {
 static void end_transaction(store *self) {
     error ignored;
     if (!sqlite3_get_autocommit(self->db)) sql_change(self, "ROLLBACK", NULL, &ignored);
-    unlock_writing(self);
+    if (!self->is_scratch) unlock_writing(self);
     pthread_mutex_unlock(&self->mutex);
 }
 
 bool store_begin(store *self, error *err) {
-    if (self->lock_fd < 0) return error_set(err, "%s is open for reading only", self->path);
+    if (self->lock_fd < 0 && !self->is_scratch) return error_set(err, "%s is open for reading only", self->path);
     pthread_mutex_lock(&self->mutex);
-    if (lock_writing(self, err) && sql_query(self, "BEGIN IMMEDIATE", NULL, NULL, NULL, err)) {
+    if ((self->is_scratch || lock_writing(self, err)) && sql_query(self, "BEGIN IMMEDIATE", NULL, NULL, NULL, err)) {
         return true;
     }
     end_transaction(self);

@@ -1,0 +1,32 @@
+#include "state/key.h"
+
+#include <xxhash.h>
+
+#include "base/bytes.h"
+
+static const uint64_t SIGN = (uint64_t)1 << 63;
+
+uint32_t key_group(const char *key, size_t length) {
+    return (uint32_t)(XXH3_64bits(key, length) % KEY_GROUPS);
+}
+
+void timed_key_write(buffer *out, const timed_key *parts) {
+    uint64_t due = __builtin_bswap64((uint64_t)parts->due_ms ^ SIGN);
+    out->length = 0;
+    buffer_append(out, &due, sizeof due);
+    buffer_append(out, parts->key, parts->key_length);
+    buffer_append_byte(out, '\0');
+    buffer_append(out, parts->suffix, parts->suffix_length);
+    buffer_append_byte(out, (char)parts->suffix_length);
+}
+
+int64_t timed_key_due(const char *bytes) {
+    return (int64_t)(bytes_rank(bytes, sizeof(uint64_t)) ^ SIGN);
+}
+
+timed_key timed_key_read(const char *bytes, size_t length) {
+    size_t suffix_length = (unsigned char)bytes[length - 1];
+    const char *suffix = bytes + length - 1 - suffix_length;
+    const char *key = bytes + sizeof(uint64_t);
+    return (timed_key){timed_key_due(bytes), key, (size_t)(suffix - 1 - key), suffix, suffix_length};
+}

@@ -1,0 +1,61 @@
+// Keyed state in the store. A keyspace holds the rows of one of a script's stores.
+//
+// A worker whose changes outgrow memory between two checkpoints writes them as provisional, which
+// keeps each row's committed value aside. The next checkpoint confirms them; recovery undoes them.
+#pragma once
+
+#include <stdint.h>
+
+#include "store/store.h"
+
+typedef struct stored_keyspace {
+    int64_t id; // 0 if there is none
+    int64_t version;
+    bool queryable;
+    bool empty;
+    char kind[128]; // how its rows are to be read
+} stored_keyspace;
+
+typedef struct state_row {
+    int64_t keyspace;
+    const char *key;
+    const char *value; // NULL deletes the row
+    uint32_t key_length;
+    uint32_t value_length;
+} state_row;
+
+// A store in a temporary file with no name, for state that outgrows memory in a run without one.
+store *store_open_scratch(error *err);
+// A connection on which one thread reads rows while others write. It may be `self` again.
+store *store_open_reader(store *self, error *err);
+void store_close_reader(store *self, store *reader);
+// A reader sees one moment from its first lookup until this call, which saves locking for each.
+// Call it within milliseconds: the write-ahead log cannot start over meanwhile.
+void store_end_reading(store *reader);
+
+bool store_find_keyspace(store *self, const char *pipeline, const char *name, stored_keyspace *out,
+                         error *err);
+// Appends the names of the queryable keyspaces, with ", " between them.
+bool store_list_keyspaces(store *self, const char *pipeline, buffer *out, error *err);
+
+// Replaces `value`.
+bool store_get_row(store *self, int64_t keyspace, const char *key, size_t length, buffer *value,
+                   bool *found, error *err);
+// Visits up to `limit` rows in key order, starting at `from`. With `committed`, provisional changes
+// are left out. The visitor must not wait or use the store.
+typedef void row_visitor(void *context, const state_row *row);
+bool store_scan_rows(store *self, int64_t keyspace, const buffer *from, size_t limit, bool committed,
+                     row_visitor *visit, void *context, error *err);
+
+// The rest belong in a transaction.
+
+// Adds or updates the keyspace, and sets its `id`. A `copy` holds only what another one does.
+bool store_put_keyspace(store *self, const char *pipeline, const char *name,
+                        stored_keyspace *keyspace, bool copy, error *err);
+bool store_copy_rows(store *self, int64_t from, int64_t to, error *err);
+// Drops the copies that store_put_keyspace has not named since the last call, since they go stale.
+bool store_drop_unused_copies(store *self, const char *pipeline, error *err);
+// No two of the rows may have one key.
+bool store_put_rows(store *self, const state_row *rows, size_t count, bool provisional, error *err);
+bool store_confirm_rows(store *self, const char *pipeline, error *err);
+bool store_undo_rows(store *self, const char *pipeline, error *err);
