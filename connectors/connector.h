@@ -43,12 +43,22 @@ typedef enum read_result {
     READ_FAILED, // the pipeline stops
 } read_result;
 
+typedef struct partition_facts {
+    const char *name; // as batches have it
+    bool has_unread;
+    int64_t changed_ms; // when it was last written, if it is a file; otherwise 0
+} partition_facts;
+
+typedef void partition_visitor(void *context, const partition_facts *facts);
+
 typedef struct source_class {
     // Loop thread. Sources are opened before any sink.
     void *(*open)(connector_host *host, error *err);
     // Any worker, one call at a time. Fills an empty batch. It may wait for a disk, never for a
     // pipe, a clock or a network.
     read_result (*read)(void *self, batch *out, error *err);
+    // Optional; in turn with `read`. Event time is kept for each; without this, the source is one.
+    void (*list_partitions)(void *self, partition_visitor *visit, void *context);
     // Optional; any thread, also during `read`. Answers the host's `is_input`.
     bool (*reads_path)(void *self, const char *path);
     // Optional; loop thread, also during `read`. Bytes read and to read in this run, for display.

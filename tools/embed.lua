@@ -20,7 +20,7 @@ local function declarations(preprocessed)
       kept[#kept + 1] = line
     end
   end
-  return (table.concat(kept, "\n"):gsub("static inline[^{]*%b{}", ""))
+  return (table.concat(kept, "\n"):gsub("static inline[^{]*%b{}", ""):gsub("_Static_assert%b();", ""))
 end
 
 local function print_module(name, source)

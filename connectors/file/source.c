@@ -257,6 +257,22 @@ static read_result source_read(void *state, batch *out, error *err) {
     return READ_BATCH;
 }
 
+static void source_list_partitions(void *state, partition_visitor *visit, void *context) {
+    const file_source *self = state;
+    const file_table *table = &self->table;
+    for (size_t i = 0; i < table->count; i++) {
+        const input_file *file = table->files[i];
+        bool has_unread = file->due || file == self->visits.file;
+        if (file->forgotten || ((file->gone_ms != 0 || file->rotated) && !has_unread)) continue;
+        visit(context, &(partition_facts){file->path, has_unread,
+                                          (int64_t)(file->seen.modified_ns / 1000000) + 1});
+    }
+    for (size_t i = 0; i < self->streams.count; i++) {
+        const feed *stream = &self->streams.feeds[i];
+        if (!stream->ended) visit(context, &(partition_facts){stream->name});
+    }
+}
+
 static bool source_reads_path(void *state, const char *path) {
     file_source *self = state;
     file_status status;
@@ -277,6 +293,7 @@ static void source_progress(void *state, uint64_t *done, uint64_t *total) {
 const source_class FILE_SOURCE = {
     .open = source_open,
     .read = source_read,
+    .list_partitions = source_list_partitions,
     .reads_path = source_reads_path,
     .progress = source_progress,
     .close = source_close,

@@ -6,27 +6,36 @@ local graph = require "neap.graph"
 local inputs = require "neap.inputs"
 local options = require "neap.options"
 local stream = require "neap.stream"
+local timers = require "neap.state.timers"
 local value = require "neap.value"
 
 local neap = {
-  from = stream.from, emit = event.emit,
+  from = stream.from, emit = event.emit, timer = timers.at, after = timers.after, cancel = timers.cancel,
   param = inputs.param, env = inputs.env, secret = inputs.secret, read_file = inputs.read_file,
   null = value.null, tombstone = value.tombstone, is_null = value.is_null, array = value.array, copy = value.copy,
   is_array = value.is_array, json = require "neap.json",
 }
 
-local SETTINGS = { workers = "positive", checkpoint = "duration", on_error = "text", max_failures = "positive" }
+local SETTINGS = {
+  workers = "positive", checkpoint = "duration", on_error = "text", max_failures = "positive", memory = "size",
+}
 local ON_ERROR = { dead_letter = true, stop = true }
 
----@param given { workers: integer?, checkpoint: string?, on_error: "dead_letter"|"stop"|nil, max_failures: integer? }
+---@class neap.Settings
+---@field workers integer?
+---@field checkpoint string?
+---@field on_error "dead_letter"|"stop"|nil
+---@field max_failures integer? in a row, after which the pipeline stops
+---@field memory string|integer|nil
+
+---@param given neap.Settings
 function neap.pipeline(given)
   graph.require_loading "neap.pipeline"
   if graph.settings then error("neap.pipeline is called twice; put all settings in one call", 0) end
   local settings = options.check(given, SETTINGS, "neap.pipeline")
-  if settings.on_error and not ON_ERROR[settings.on_error] then
-    error(('`on_error` cannot be "%s"; %s'):format(settings.on_error, options.suggest(settings.on_error, ON_ERROR)), 0)
-  end
+  options.choose(settings.on_error, ON_ERROR, "`on_error`")
   if settings.checkpoint == 0 then error('`checkpoint` must be at least "1ms"', 0) end
+  if settings.memory and settings.memory < 2 ^ 20 then error('`memory` must be at least "1MB"', 0) end
   graph.settings = settings
 end
 

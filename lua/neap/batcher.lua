@@ -1,4 +1,5 @@
 -- map_batch: holds the values that reach it, and maps them when the stretch of records has been read.
+local C = require "neap.c"
 local event = require "neap.event"
 local options = require "neap.options"
 local value = require "neap.value"
@@ -10,7 +11,8 @@ local tombstone = value.tombstone
 ---@field forward neap.Forward
 ---@field wants_meta boolean
 ---@field values any[]
----@field records integer[] the record that each value came from
+---@field keys (string|false)[]
+---@field places integer[] under which the stage holds each value's position
 ---@field count integer
 local Batcher = {}
 Batcher.__index = Batcher
@@ -21,19 +23,26 @@ Batcher.__index = Batcher
 ---@return neap.Batcher
 function Batcher.new(node, forward, wants_meta)
   return setmetatable(
-    { node = node, forward = forward, wants_meta = wants_meta, values = {}, records = {}, count = 0 }, Batcher)
+    { node = node, forward = forward, wants_meta = wants_meta, values = {}, keys = {}, places = {}, count = 0 }, Batcher)
 end
 
 ---@param item any
 function Batcher:hold(item)
   local count = self.count + 1
-  self.values[count], self.records[count], self.count = item, event.stage.record, count
+  self.values[count], self.keys[count], self.count = item, event.key, count
+  self.places[count] = C.stage_hold(event.stage)
 end
 
----Lets go of what this record and later ones gave.
----@param record integer
-function Batcher:drop_from(record)
-  while self.count > 0 and self.records[self.count] >= record do
+---@param index integer
+function Batcher:resume(index)
+  event.key = self.keys[index]
+  C.stage_resume(event.stage, self.places[index])
+end
+
+---Lets go of what the stage holds under this number and later ones.
+---@param place integer
+function Batcher:drop_from(place)
+  while self.count > 0 and self.places[self.count] >= place do
     self.values[self.count], self.count = false, self.count - 1
   end
 end
@@ -46,7 +55,8 @@ function Batcher:call(first, last)
   for i = first, last do
     if not rawequal(self.values[i], tombstone) then
       count = count + 1
-      stage.record, values[count] = self.records[i], self.values[i]
+      values[count] = self.values[i]
+      self:resume(i)
       if metas then metas[count] = event.meta() end
     end
   end
@@ -63,7 +73,7 @@ function Batcher:call(first, last)
 end
 
 function Batcher:flush()
-  local stage, forward, size = event.stage, self.forward, self.node.count
+  local forward, size = self.forward, self.node.given.count
   for first = 1, self.count, size do
     local last = math.min(first + size - 1, self.count)
     local results, taken = self:call(first, last), 0
@@ -73,7 +83,7 @@ function Batcher:flush()
         taken = taken + 1
         result = results[taken]
       end
-      stage.record = self.records[i]
+      self:resume(i)
       if result then forward(result) end
     end
   end

@@ -1,40 +1,57 @@
--- Turns the graph into functions that call each other, which the JIT then joins into one loop.
+-- Turns the graph into functions that call each other, which the JIT then joins into one loop for
+-- each source and each later level.
 local Batcher = require "neap.batcher"
+local Rows = require "neap.state.rows"
 local event = require "neap.event"
 local graph = require "neap.graph"
 local kit = require "neap.kit"
+local links = require "neap.links"
 local steps = require "neap.steps"
+local stored = require "neap.state.stored"
 local value = require "neap.value"
+
+require "neap.state.support"
 
 local C = kit.C
 
----@class neap.Program the steps that one source feeds
----@field source neap.Node
----@field drain fun() runs the records of the open stretch
+---@class neap.Program what runs a task
+---@field source neap.Node? at level 0
+---@field level integer
+---@field drain fun() runs the units of the open stretch
 ---@field batchers neap.Batcher[] each after those that feed it
+---@field compiled table<neap.Node, neap.Forward>
+---@field extras table<neap.Node, table<string, function>> the second results of builders
 
----@param builder string
+---@class neap.Programs
+---@field sources neap.Program[]
+---@field levels neap.Program[] from level 1
+
+---@param builder neap.Builder
 ---@param node neap.Node
----@param f function?
----@param forward neap.Forward|table|nil
+---@param parts table what it needs beyond what every builder gets
 ---@return function
-local function build(builder, node, f, forward)
-  local fresh = assert(load(string.dump(steps[builder]), nil, "b"))
-  return fresh { id = node.id, node = node, f = f, forward = forward, stage = event.stage, event = event, kit = kit }
+---@return table<string, function>?
+local function build(builder, node, parts)
+  assert(debug.getinfo(builder, "u").nups == 0, "a builder's copy would lack its upvalues")
+  parts.id, parts.node, parts.given = node.id, node, parts.given or node.given
+  parts.stage, parts.context, parts.event, parts.kit = event.stage, event.stage.context, event, kit
+  return assert(load(string.dump(builder), nil, "b"))(parts)
 end
 
 ---@param f function
+---@param count integer
 ---@return boolean
-local function wants_meta(f)
+local function wants_meta(f, count)
   local info = debug.getinfo(f, "uS")
-  return info.source:byte() == 64 and (info.nparams >= 2 or info.isvararg)
+  return info.source:byte() == 64 and (info.nparams > count or info.isvararg)
 end
 
 ---@param node neap.Node
 ---@param f function?
+---@param count integer
 ---@return function?
-local function callable(node, f)
-  return f and wants_meta(f) and build("with_meta", node, f) or f
+local function callable(node, f, count)
+  return f and wants_meta(f, count) and build(links.with_meta, node, { f = f, given = { count = count } }) or f
 end
 
 ---@param source neap.Endpoint
@@ -48,7 +65,7 @@ local function converter(source)
     local record = require "neap.record"
     local from_values, from_cells = record.parser(record_type, false), record.parser(record_type, true)
     convert = function(item)
-      local format = event.stage.input.format
+      local format = event.stage.task.input.format
       return ((format == C.FORMAT_CSV or format == C.FORMAT_TSV) and from_cells or from_values)(item)
     end
   end
@@ -60,50 +77,133 @@ local function converter(source)
   end
 end
 
----@param source neap.Node
+local entry_of
+
+---@param program neap.Program
+---@param node neap.Node
+---@return boolean
+local function runs_later(program, node)
+  return (node.level or 0) > program.level
+end
+
+---Whether a value given to this node could be changed or kept; sending it on does neither.
+---@param program neap.Program
+---@param node neap.Node
+---@return boolean
+local function needs_own_copy(program, node)
+  return not runs_later(program, node) and kit.can_change { node }
+end
+
+---@param program neap.Program
+---@param node neap.Node
+---@return neap.Forward
+local function exit_of(program, node)
+  local forward
+  for i = #node.consumers, 1, -1 do
+    local consumer = node.consumers[i]
+    local entry = runs_later(program, consumer) and build(links.send, node, { given = { to = consumer } })
+      or entry_of(program, consumer)
+    local given = forward and { copies = needs_own_copy(program, consumer) }
+    forward = forward and build(links.fork, consumer, { f = entry, forward = forward, given = given }) or entry
+  end
+  return forward or function() end
+end
+
+---@param node neap.Node
+---@param handler neap.Forward
+---@return neap.Forward
+local function preserving(node, handler)
+  return node.changes_context and build(links.preserve, node, { forward = handler }) or handler
+end
+
+---@param program neap.Program
+---@param node neap.Node
+---@return neap.Forward
+local function build_step(program, node)
+  local rows, branches = {}, node.branches and {}
+  for role, keyspace in pairs(node.keyspaces or {}) do rows[role] = Rows.of(keyspace) end
+  for name, branch in pairs(node.branches or {}) do branches[name] = entry_of(program, branch) end
+  local handler, extras = build(node.build, node, {
+    f = callable(node, node.f, 1), forward = branches or exit_of(program, node), rows = rows,
+    call = function(f, count) return callable(node, f, count) end,
+  })
+  program.extras[node] = extras or {}
+  return preserving(node, handler)
+end
+
+---@param program neap.Program
+---@param node neap.Node
+---@return neap.Forward
+local function build_entry(program, node)
+  if node.kind == "sink" then return (build(steps.sink, node, { f = callable(node, node.endpoint.target, 1) })) end
+  if node.owner then
+    entry_of(program, node.owner)
+    return preserving(node.owner, program.extras[node.owner].port)
+  end
+  if node.kind == "map_batch" then
+    local batcher = Batcher.new(node, exit_of(program, node), wants_meta(node.f, 1))
+    table.insert(program.batchers, batcher)
+    table.sort(program.batchers, function(a, b) return a.node.id < b.node.id end)
+    return function(item) batcher:hold(item) end
+  end
+  return node.build and build_step(program, node) or exit_of(program, node)
+end
+
+---@param program neap.Program
+---@param node neap.Node
+---@return neap.Forward
+function entry_of(program, node)
+  program.compiled[node] = program.compiled[node] or build_entry(program, node)
+  return program.compiled[node]
+end
+
+---@param level integer
+---@param source neap.Node?
 ---@return neap.Program
-local function compile(source)
-  local program, compiled = { source = source, batchers = {} }, {}
-  local entry_of
+local function new_program(level, source)
+  return { level = level, source = source, batchers = {}, compiled = {}, extras = {}, drain = error }
+end
 
-  ---@param node neap.Node
-  ---@return neap.Forward
-  local function exit_of(node)
-    local consumers = node.consumers
-    if #consumers == 0 then return function() end end
-    local forward = entry_of(consumers[#consumers])
-    for i = #consumers - 1, 1, -1 do forward = build("fork", consumers[i], entry_of(consumers[i]), forward) end
-    return forward
-  end
-
-  ---@param node neap.Node
-  ---@return neap.Forward
-  local function build_entry(node)
-    if node.kind == "sink" then return build("sink", node, callable(node, node.endpoint.target)) end
-    if not node.f then return exit_of(node) end
-    if node.kind == "map_batch" then
-      local batcher = Batcher.new(node, exit_of(node), wants_meta(node.f))
-      table.insert(program.batchers, batcher)
-      return function(item) batcher:hold(item) end
+---@param program neap.Program
+---@param keyspace neap.Keyspace
+---@return function
+local function timer_handler(program, keyspace)
+  local node, rows = keyspace.node, Rows.of(keyspace)
+  local handler = program.extras[node][keyspace.role]
+  if keyspace.expires then
+    local expiring, on_expiry = Rows.of(keyspace.expires), program.extras[node].expired
+    handler = function()
+      if expiring:expire(event.key or "") and on_expiry then on_expiry() end
     end
-    local branches = node.branches and {}
-    for name, branch in pairs(node.branches or {}) do branches[name] = entry_of(branch) end
-    return build(node.kind, node, callable(node, node.f), branches or exit_of(node))
   end
+  return (build(links.timer, node, { forward = handler, given = { rows = rows } }))
+end
 
-  function entry_of(node)
-    compiled[node] = compiled[node] or build_entry(node)
-    return compiled[node]
+---@param level integer
+---@param keyspaces neap.Keyspace[]
+---@return neap.Program
+local function compile_level(level, keyspaces)
+  local program, handlers = new_program(level), {}
+  for _, node in ipairs(graph.nodes) do
+    if node.level == level then handlers[node.id] = entry_of(program, node) end
   end
-
-  program.drain = build("source", source, converter(source.endpoint), exit_of(source))
-  table.sort(program.batchers, function(a, b) return a.node.id < b.node.id end)
+  for i, keyspace in ipairs(keyspaces) do
+    if keyspace.timed and keyspace.level == level then handlers[-i] = timer_handler(program, keyspace) end
+  end
+  program.drain = build(links.level, graph.nodes[1], { f = stored.read, forward = handlers })
   return program
 end
 
----@return neap.Program[] programs one for each source, in order
-return function()
-  local programs = {}
-  for i, source in ipairs(graph.sources) do programs[i] = compile(source) end
+---@param level_count integer
+---@param keyspaces neap.Keyspace[]
+---@return neap.Programs
+return function(level_count, keyspaces)
+  local programs = { sources = {}, levels = {} }
+  for i, source in ipairs(graph.sources) do
+    local program = new_program(0, source)
+    program.drain = build(links.source, source, { f = converter(source.endpoint), forward = exit_of(program, source) })
+    programs.sources[i] = program
+  end
+  for level = 1, level_count - 1 do programs.levels[level] = compile_level(level, keyspaces) end
   return programs
 end

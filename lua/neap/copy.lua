@@ -3,7 +3,8 @@ local C = require "neap.c"
 local lazy = require "neap.lazy"
 local new_table = require "table.new"
 
-local getmetatable, next, rawget, setmetatable, type = debug.getmetatable, next, rawget, setmetatable, type
+local getmetatable, rawget, setmetatable, type = debug.getmetatable, rawget, setmetatable, type
+local step = require("neap.iterate").step
 local DOCUMENT, OBJECT, ARRAY, CLASS = lazy.DOCUMENT, lazy.OBJECT, lazy.ARRAY, lazy.CLASS
 
 local copy = {}
@@ -95,7 +96,7 @@ function copy_table(job, original, depth)
     made = rawget(original, DOCUMENT) and start_array(job, original) or {}
     if job.seen then job.seen[original] = made end
   end
-  for key, item in next, original do
+  for key, item in step, original do
     if not (rawequal(key, DOCUMENT) or rawequal(key, OBJECT) or rawequal(key, ARRAY)) then
       rawset(made, key, copy_item(job, item, depth))
     end

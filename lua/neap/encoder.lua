@@ -5,11 +5,12 @@ local ffi = require "ffi"
 local host = require "neap.host"
 local lazy = require "neap.lazy"
 
--- Item 1 is the value to encode; encoder_new reads the others in this order. The result of a call must
--- be tested before item 1 is set again: without that guard, the JIT could drop the first store as unused.
+-- Item 1 is the value to encode, and item 0 a message's companion; encoder_new reads the others in
+-- this order. The result of a call must be tested before either is set again: without that guard,
+-- the JIT could drop the first store as unused.
 local anchor = {
   false, lazy.null, lazy.tombstone, lazy.DOCUMENT, lazy.OBJECT, lazy.ARRAY, lazy.CLASS, "\255fields", "\255times",
-  "to_json", "to_bytes", exact.intern "100000000000000",
+  "\255name", "to_json", "to_bytes", exact.intern "100000000000000",
 }
 
 local state = ffi.gc(C.encoder_new(host.address_of(anchor)), C.encoder_free)

@@ -28,6 +28,8 @@ local endpoint = {}
 ---@field target function? computes where each event goes
 ---@field values table? that a list source holds in Lua
 ---@field columns string[]?
+---@field idle number?
+---@field awaits table<integer, boolean>? the sources, from 0, that are read to their end first
 
 local Connector = {
   __index = function(_, name)
@@ -36,6 +38,7 @@ local Connector = {
 }
 
 local COMMON = { name = "text", format = "text", type = "any" }
+local COMMON_TO_SOURCES = { idle = "duration" }
 local FORMATS = { jsonl = true, json = true, csv = true, tsv = true, lines = true, bytes = true }
 
 ---@param spec table<string, string>
@@ -90,7 +93,7 @@ end
 ---@param role "source"|"sink"
 ---@param name any
 local function refuse_option(connector, role, name)
-  local class, known = connector.class, { name = true, format = true, type = true }
+  local class, known = connector.class, { name = true, format = true, type = true, idle = role == "source" or nil }
   local other = role == "source" and "sink" or "source"
   if class[other] and class[other][name] then
     error(("`%s` is an option of neap.%s as a %s, but here it is a %s"):format(name, class.kind, other, role), 0)
@@ -161,9 +164,11 @@ local function resolve(connector, role)
     options = {}, columns = role == "sink" and given.columns or nil,
   }
   for name, item in pairs(given) do
-    local kinds = COMMON[name] or class[role][name] or refuse_option(connector, role, name)
+    local common = COMMON[name] or role == "source" and COMMON_TO_SOURCES[name]
+    local kinds = common or class[role][name] or refuse_option(connector, role, name)
     local read, kind = options.read(item, kinds --[[@as string]], ("`%s` of neap.%s"):format(name, class.kind))
-    if not COMMON[name] then add_option(made, name, kind, read) end
+    if name == "idle" then made.idle = read end
+    if not common then add_option(made, name, kind, read) end
   end
   if given.format and not FORMATS[given.format] then
     error(('there is no format "%s"; %s'):format(given.format, options.suggest(given.format, FORMATS)), 0)

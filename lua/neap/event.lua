@@ -6,11 +6,14 @@ local lazy = require "neap.lazy"
 ---@field key string?
 ---@field time number event time, in epoch milliseconds
 ---@field source_time number when the event's first ancestor was read
----@field source string the source's name
+---@field source string? the source's name
 ---@field partition string? a file's path
----@field offset number where the event starts in its partition
+---@field offset number? where the event starts in its partition
 ---@field line number? the line on which it starts
 ---@field headers table
+---@field window_start number? after a window
+---@field window_end number?
+---@field timer string? in `on_timer`: the timer's id, if it has one
 
 local document = lazy.new_document()
 
@@ -19,6 +22,12 @@ local event = {
   ---@type any the C side's `stage`
   stage = false,
   source = "",
+  ---@type string|false
+  key = false,
+  ---@type string|false the id of the timer that is firing
+  timer = false,
+  ---@type neap.Timers|false those of the step whose function is running
+  timers = false,
   ---@type string|false
   partition = false,
   ---@type any[] what neap.emit has collected
@@ -38,19 +47,27 @@ end
 ---@return neap.Meta
 function event.meta()
   local stage = event.stage
-  local record = stage.input.records[stage.record]
-  local line = tonumber(record.line)
-  return {
-    time = stage.read_ms, source_time = stage.read_ms, source = event.source, partition = event.partition or nil,
-    offset = tonumber(record.offset) --[[@as number]], line = line > 0 and line or nil, headers = {},
+  local context = stage.context
+  local meta = {
+    key = event.key or nil, time = context.time, source_time = context.source_time, headers = {},
+    source = nil, partition = nil, offset = nil, line = nil, window_start = nil, window_end = nil,
+    timer = event.timer or nil,
   }
+  if context.has_window then meta.window_start, meta.window_end = context.window_start, context.window_end end
+  if context.has_origin then
+    local record = stage.task.input.records[stage.record]
+    local line = tonumber(record.line)
+    meta.source, meta.partition = event.source, event.partition or nil
+    meta.offset, meta.line = tonumber(record.offset), line > 0 and line or nil
+  end
+  return meta
 end
 
----Sends a value on from a flat_map function, as it is at this moment.
+---Sends a value on from a flat_map or process function, as it is at this moment.
 ---@param value any
 function event.emit(value)
   local count = event.emit_count
-  if count < 0 then error("neap.emit works only in the function of a :flat_map", 0) end
+  if count < 0 then error("neap.emit works only in the function of a stream's :flat_map or :process", 0) end
   if rawequal(value, nil) then error("neap.emit needs a value; for a null, pass neap.null", 0) end
   event.emitted[count + 1], event.emit_count = copy.within(value, document), count + 1
 end

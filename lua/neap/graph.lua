@@ -7,10 +7,22 @@ local mistake = require "neap.mistake"
 ---@field name string as reports and dead letters give it
 ---@field place neap.Place
 ---@field consumers neap.Node[]
+---@field inputs neap.Node[]
+---@field build neap.Builder? none for a node that only passes values on
 ---@field f function? the script's function
+---@field given table<string, any> the step's checked options
 ---@field endpoint neap.Endpoint? of a source or sink
 ---@field branches table<string, neap.Node>? of a route
----@field count integer? of map_batch
+---@field keyspaces table<string, neap.Keyspace>? by role; a node that has them runs on its key's owner
+---@field reads table<string, neap.Node>? by role, the nodes whose rows it looks up
+---@field ports table<string, neap.Node>? its further inputs
+---@field owner neap.Node? of a port
+---@field rekeys boolean? what it emits may have another key
+---@field changes_context boolean? it sets the key, time or window of what it emits
+---@field is_table_step boolean? so a failure in it stops the pipeline
+---@field takes_any_deletion boolean? even of a key that has no row
+---@field flow neap.Flow
+---@field level number? at which it runs; without one, wherever its input does
 
 local graph = {
   ---@type neap.Node[]
@@ -53,7 +65,7 @@ end
 function graph.add(kind, name)
   graph.require_loading(kind)
   local node = { id = #graph.nodes + 1, kind = kind, name = name or graph.numbered(kind), consumers = {} }
-  node.place = graph.here()
+  node.place, node.inputs, node.given = graph.here(), {}, {}
   graph.nodes[node.id] = node
   return node
 end
@@ -64,7 +76,33 @@ end
 function graph.connect(from, to)
   graph.require_loading(to.kind)
   table.insert(from.consumers, to)
+  table.insert(to.inputs, from)
   return to
+end
+
+---Adds a node after `from`.
+---@param from neap.Node
+---@param kind string
+---@param fields table members of the node; `name` defaults to the kind, numbered
+---@return neap.Node
+function graph.extend(from, kind, fields)
+  local node = graph.connect(from, graph.add(kind, fields.name))
+  for member, item in pairs(fields) do node[member] = item end
+  return node
+end
+
+---Adds a node with a second input, whose values go to the handler `port` that its builder returns.
+---@param from neap.Node
+---@param other neap.Node
+---@param kind string
+---@param fields table
+---@return neap.Node
+function graph.join(from, other, kind, fields)
+  fields.name = fields.name or graph.numbered(kind)
+  local port = graph.extend(other, "port", { name = fields.name, is_table_step = fields.is_table_step })
+  fields.ports = { port = port }
+  port.owner = graph.extend(from, kind, fields)
+  return port.owner
 end
 
 return graph

@@ -5,11 +5,17 @@ local encoder = require "neap.encoder"
 local event = require "neap.event"
 local exact = require "neap.exact"
 local graph = require "neap.graph"
+local keys = require "neap.state.keys"
 local lazy = require "neap.lazy"
 local options = require "neap.options"
+local times = require "neap.state.times"
 local value = require "neap.value"
 
-local kit = { C = C, anchor = encoder.anchor, read = lazy.read, tombstone = lazy.tombstone }
+local kit = {
+  C = C, anchor = encoder.anchor, raise_encoding = encoder.raise, read = lazy.read, tombstone = lazy.tombstone,
+  array = value.array, ffi_string = require("ffi").string,
+  key_text = keys.text, event_time = times.event_time, refuse_late = times.refuse_late,
+}
 
 ---@param ... any
 ---@return any
@@ -35,9 +41,21 @@ end
 ---@return boolean
 function kit.can_change(nodes)
   for _, node in ipairs(nodes) do
-    if node.f or (node.endpoint and node.endpoint.target) or kit.can_change(node.consumers) then return true end
+    local reaches_script = node.f or node.keyspaces or node.owner or (node.endpoint and node.endpoint.target)
+    if reaches_script or kit.can_change(node.consumers) then return true end
   end
   return false
+end
+
+---@param emitted any[]
+---@param count integer
+---@param forward neap.Forward
+function kit.forward_emitted(emitted, count, forward)
+  for i = 1, count do
+    local item = emitted[i]
+    emitted[i] = false
+    forward(item)
+  end
 end
 
 ---@param branches table<string, neap.Forward>
@@ -49,7 +67,8 @@ function kit.route_to_many(branches, choice, item)
   for i = 1, #names do
     local branch = branches[names[i]]
     if not branch then
-      error(("the route has no stream %s; %s"):format(options.describe(names[i]), options.suggest(names[i], branches)), 0)
+      local remedy = options.suggest(names[i], branches)
+      error(("the route has no stream %s; %s"):format(options.describe(names[i]), remedy), 0)
     end
     if not chosen[branch] then chosen[count + 1], chosen[branch], count = branch, true, count + 1 end
   end
@@ -64,10 +83,9 @@ function kit.sink_index(node)
   return index - 1
 end
 
----@param node neap.Node
+---@param record_type table?
 ---@return (fun(value: any): any)?
-function kit.sink_checker(node)
-  local record_type = node.endpoint.type
+function kit.checker(record_type)
   if not record_type then return nil end
   local check = require("neap.record").checker(record_type)
   return function(item) return rawequal(item, lazy.tombstone) and item or check(item) end

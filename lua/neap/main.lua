@@ -1,8 +1,11 @@
--- What the C side calls: `load` once, then `run` for each batch.
+-- What the C side calls: `load` once, then `run` for each task.
 
 -- The default limits give up on a chain of steps, and flush the traces of a long script.
 require("jit.opt").start("loopunroll=100", "maxtrace=16000", "maxrecord=32000", "maxside=400", "maxsnap=8000",
   "maxirconst=4000", "sizemcode=256", "maxmcode=32768")
+
+-- For all of neap's own modules, so before they load.
+rawset(_G, "pairs", require("neap.iterate").pairs)
 
 local compile = require "neap.compiler"
 local encoder = require "neap.encoder"
@@ -10,11 +13,13 @@ local event = require "neap.event"
 local ffi = require "ffi"
 local graph = require "neap.graph"
 local inputs = require "neap.inputs"
+local levels = require "neap.levels"
 local make_api = require "neap.api"
 local mistake = require "neap.mistake"
 local review = require "neap.review"
-local run_batch = require "neap.stage"
+local run_task = require "neap.stage"
 local sandbox = require "neap.sandbox"
+local stored = require "neap.state.stored"
 
 local main = {}
 
@@ -29,7 +34,7 @@ collectgarbage("setstepmul", 1000)
 ---@field stage lightuserdata
 ---@field seed number
 
----@type neap.Program[]
+---@type neap.Programs
 local programs
 
 ---@param nodes neap.Node[]
@@ -48,8 +53,9 @@ local function load_script(request)
   graph.closed = true
   inputs.refuse_unused()
   review.check(globals)
-  programs = compile()
   local plan = graph.settings or {}
+  plan.level_count, plan.keyspaces = levels.assign()
+  plan.step_count, programs = #graph.nodes, compile(plan.level_count, plan.keyspaces)
   plan.max_failures = plan.on_error == "stop" and 1 or plan.max_failures
   plan.sources, plan.sinks, plan.graph = endpoints_of(graph.sources), endpoints_of(graph.sinks), review.describe()
   return plan
@@ -62,18 +68,29 @@ function main.load(request)
   local stage = ffi.cast("stage *", request.stage) --[[@as any]]
   stage.document, stage.encoder = event.document[0], encoder.state
   event.stage, graph.script, inputs.given = stage, request.path, request.parameters
+  stored.attach(stage)
   math.randomseed(request.seed)
   local ok, result = xpcall(load_script, mistake.catch, request)
   if ok then return result end
   if type(result) ~= "table" then error(result, 0) end
-  error(("%s: %s"):format(result.line > 0 and mistake.describe(result --[[@as any]]) or request.path, result.message), 0)
+  local place = result.line > 0 and mistake.describe(result --[[@as any]]) or request.path
+  error(place .. ": " .. result.message, 0)
 end
 
----@param source integer from 0
+---Runs the stage's task.
+---@param source integer the one, from 0, that gave its records; -1 if it has none
 function main.run(source)
   -- A small heap would be collected thousands of times a second, and its string table resized each time.
   collectgarbage("setpause", collectgarbage "count" < SMALL_HEAP_KB and 400 or 200)
-  run_batch(programs[source + 1])
+  local level, from = event.stage.task.level, graph.sources[source + 1]
+  event.source = from and from.name or ""
+  run_task(level > 0 and programs.levels[level] or programs.sources[math.max(source, 0) + 1])
+end
+
+---@param row string as the store has it
+---@return string
+function main.row_as_json(row)
+  return require("neap.json").encode(stored.read_row(row))
 end
 
 return main

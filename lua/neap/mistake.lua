@@ -78,10 +78,21 @@ local function text_of(raised)
   return ok and type(text) == "string" and text or "an error with no message"
 end
 
+---@type table
+local raised_again = {}
+
+---Raises what an inner handler caught, so that the next one gives it as it is.
+---@param caught neap.Mistake
+function mistake.raise_again(caught)
+  raised_again = caught
+  error(caught, 0)
+end
+
 ---The handler for xpcall. `script` is "" if no line of the user's was running.
 ---@param raised any
 ---@return neap.Mistake
 function mistake.catch(raised)
+  if rawequal(raised, raised_again) then return raised end
   local message = text_of(raised):gsub("^neap[%w_.]*:%d+: ", "")
   local place = mistake.here() or { script = "", line = 0 }
   local short_name, line, rest = message:match "^(.-):(%d+): (.*)$"

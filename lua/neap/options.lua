@@ -117,10 +117,18 @@ function options.read(value, kinds, what)
   local wanted = {}
   for kind in kinds:gmatch "[^|]+" do
     local read = KINDS[kind][1](value)
-    if read ~= nil then return read, kind end
+    if not rawequal(read, nil) then return read, kind end
     wanted[#wanted + 1] = KINDS[kind][2]
   end
   error(("%s must be %s, not %s"):format(what, table.concat(wanted, " or "), options.describe(value)), 0)
+end
+
+---Raises unless the name is absent or one of those known.
+---@param name string?
+---@param known table<string, any>
+---@param what string
+function options.choose(name, known, what)
+  if name and not known[name] then error(('%s cannot be "%s"; %s'):format(what, name, options.suggest(name, known)), 0) end
 end
 
 ---Gives a checked copy of an option table, or raises.

@@ -35,7 +35,8 @@ function record.define(name, fields)
   local schema = definition.read(name, fields)
   local record_type, times = schema.type, {}
   for _, field in ipairs(schema.fields) do times[field.name] = types.innermost(field.kind).scalar == "time" or nil end
-  -- The encoder in C reads the two hidden keys.
+  -- The encoder in C reads the hidden keys.
+  record_type["\255name"] = schema.name
   record_type["\255fields"], record_type["\255times"] = schema.positions, next(times) and times
   record_type.__index = record_type
   types.add(schema)

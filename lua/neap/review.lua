@@ -8,7 +8,11 @@ local review = {}
 ---@param node neap.Node
 ---@return boolean
 local function leads_nowhere(node)
-  if node.kind == "sink" or node.kind == "each" or node.kind == "branch" then return false end
+  if node.kind == "sink" or node.kind == "each" or node.kind == "branch" or node.owner then return false end
+  -- A store is a result in itself, since it can be queried.
+  for _, keyspace in pairs(node.keyspaces or {}) do
+    if keyspace.queryable then return false end
+  end
   for _, consumer in ipairs(node.consumers) do
     if consumer.kind ~= "branch" or #consumer.consumers > 0 then return false end
   end
@@ -30,11 +34,16 @@ function review.check(globals)
   for _, node in ipairs(graph.nodes) do
     local endpoint = node.endpoint
     refuse_outer_changes(node.f or endpoint and endpoint.target, globals)
+    for _, item in pairs(node.given) do refuse_outer_changes(item, globals) end
     for _, method in ipairs { "from_bytes", "to_bytes", "to_json" } do
       refuse_outer_changes(endpoint and endpoint.type and rawget(endpoint.type, method), globals)
     end
   end
   for _, node in ipairs(graph.nodes) do
+    if node.kind == "branch" and #node.consumers == 0 and not leads_nowhere(node.inputs[1]) then
+      require("neap.lib.log").warn(("%s: nothing reads %s, so its events are dropped; to mean that, add :to(neap.null())")
+        :format(mistake.describe(node.place), node.name))
+    end
     if leads_nowhere(node) then
       mistake.raise_at(node.place, ("the stream from %s goes to no sink; end it with :to(...)"):format(node.name))
     end
@@ -47,6 +56,7 @@ end
 ---@param indent string what stands before its consumers
 ---@param seen table<neap.Node, boolean>
 local function draw(lines, node, lead, indent, seen)
+  node = node.owner or node
   local drawn = seen[node] and #node.consumers > 0
   local remark = drawn and "as above" or mistake.describe(node.place)
   if node.kind == "branch" then remark = #node.consumers == 0 and "dropped" or "" end

@@ -1,44 +1,47 @@
--- Runs one batch through a source's steps (see server/script/stage.h), and reports what fails.
+-- Runs one task through a program (see server/script/stage.h), and reports what fails.
 local C = require "neap.c"
 local event = require "neap.event"
+local failure = require "neap.failure"
 local ffi = require "ffi"
-local graph = require "neap.graph"
-local json = require "neap.json"
 local mistake = require "neap.mistake"
+local stored = require "neap.state.stored"
 
-local WHOLE_BATCH = 2 ^ 31 - 1
-local LEAST_HELD_RECORDS = 1024
+local WHOLE_TASK = 2 ^ 31 - 1
+local LEAST_HELD_UNITS = 1024
 
+---The dead letter holds what the unit was given, not what the steps had made of it.
 ---@param program neap.Program
 ---@param caught neap.Mistake
 local function report(program, caught)
   local stage = event.stage
-  local node = graph.nodes[stage.step]
-  local place = caught.line > 0 and caught or node.f and mistake.last_line_of(node.f) or node.place
-  local values, bytes = program.source.endpoint.values, nil
-  if values then
-    local item = values[tonumber(stage.input.records[stage.record].offset) + 1]
-    local ok, text = pcall(json.encode, item)
-    bytes = ok and text or tostring(item)
+  local values = program.source and program.source.endpoint.values
+  event.key = false
+  if program.level > 0 then
+    local key = stage.key ~= nil and ffi.string(stage.key, stage.key_length)
+    stage.values = stage.unit_values
+    failure.report(caught, key, failure.text_of(stored.read))
+  elseif values then
+    local index = tonumber(stage.task.input.records[stage.record].offset) + 1
+    failure.report(caught, false, failure.text_of(rawget, values, index))
+  else
+    failure.report(caught, false, nil)
   end
-  C.stage_fail(stage, node.name, place.script, place.line, caught.message, bytes, bytes and #bytes or 0)
 end
 
 ---@param program neap.Program
----@param record integer
-local function drop_held(program, record)
-  event.emit_count = -1
-  for _, batcher in ipairs(program.batchers) do batcher:drop_from(record) end
+---@param place integer
+local function drop_held(program, place)
+  for _, batcher in ipairs(program.batchers) do batcher:drop_from(place) end
 end
 
 ---@param program neap.Program
 local function drain(program)
+  event.key = false
   while true do
     local ok, caught = xpcall(program.drain, mistake.catch)
     if ok then return end
-    if type(caught) ~= "table" then error(caught, 0) end
-    drop_held(program, event.stage.record)
-    report(program, caught)
+    drop_held(program, event.stage.first_held)
+    report(program, caught --[[@as neap.Mistake]])
   end
 end
 
@@ -48,19 +51,19 @@ local function flush(program)
 end
 
 ---A failure among values that were mapped together could be any one's. The stretch is then taken
----back and tried in halves, until the failure has a record to itself.
+---back and tried in halves, until the failure has a unit to itself.
 ---@param program neap.Program
 local function run_holding(program)
-  local stage, largest = event.stage, LEAST_HELD_RECORDS
-  for _, batcher in ipairs(program.batchers) do largest = math.max(largest, batcher.node.count) end
-  local size = math.min(largest, WHOLE_BATCH)
+  local stage, largest = event.stage, LEAST_HELD_UNITS
+  for _, batcher in ipairs(program.batchers) do largest = math.max(largest, batcher.node.given.count) end
+  local size = math.min(largest, WHOLE_TASK)
   while C.stage_open_stretch(stage, size, true) do
     drain(program)
     local ok, caught = xpcall(flush, mistake.catch, program)
-    local count = stage.stretch_end - stage.stretch_start
+    local count = stage.task.next - stage.stretch_start
     if not ok then drop_held(program, 0) end
     if ok then
-      size = math.min(count * 2, largest)
+      size = math.min(size * 2, largest)
     elseif count == 1 then
       report(program, caught --[[@as neap.Mistake]])
     else
@@ -73,9 +76,8 @@ end
 ---@param program neap.Program
 return function(program)
   local stage = event.stage
-  local partition = stage.input.partition
-  event.source = program.source.name
+  local partition = stage.task.input.partition
   event.partition = partition.length > 0 and ffi.string(partition.data, partition.length)
   if #program.batchers > 0 then return run_holding(program) end
-  while C.stage_open_stretch(stage, WHOLE_BATCH, false) do drain(program) end
+  while C.stage_open_stretch(stage, WHOLE_TASK, false) do drain(program) end
 end

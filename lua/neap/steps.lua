@@ -5,18 +5,25 @@
 -- share their traces and the JIT would not specialise them. A copy has no upvalues, so builders take
 -- all that they need from their argument.
 
----@alias neap.Forward fun(value: any)
+---@alias neap.Forward fun(value: any, companion?: any)
 
 ---@class neap.Parts
 ---@field id integer
 ---@field node neap.Node
----@field f function the script's function; it gets meta if it declares it
+---@field given table<string, any> the step's options
+---@field f function the script's function, as `call` gives it for one argument
+---@field call fun(f: function?, count: integer): function adds meta after `count` arguments, if `f` declares it
 ---@field forward neap.Forward
+---@field rows table<string, neap.Rows> by role
 ---@field stage any
+---@field context any the stage's event context
 ---@field event table neap.event
 ---@field kit table neap.kit
 
----@type table<string, fun(parts: neap.Parts): neap.Forward>
+---The second result has handlers for the node's port, and for its timed keyspaces by role.
+---@alias neap.Builder fun(parts: neap.Parts): neap.Forward, table<string, function>?
+
+---@type table<string, neap.Builder>
 local steps = {}
 
 function steps.map(parts)
@@ -49,7 +56,7 @@ end
 
 function steps.flat_map(parts)
   local id, f, forward, stage, event = parts.id, parts.f, parts.forward, parts.stage, parts.event
-  local check_list, isolate = parts.kit.check_list, event.isolate
+  local check_list, forward_emitted, isolate = parts.kit.check_list, parts.kit.forward_emitted, event.isolate
   -- Items may share tables with each other, which only matters if a later step can change them.
   local shared = parts.kit.can_change(parts.node.consumers)
   local emitted = {}
@@ -60,11 +67,7 @@ function steps.flat_map(parts)
     local count = event.emit_count
     event.emit_count = -1
     local length = check_list(list)
-    for i = 1, count do
-      local item = emitted[i]
-      emitted[i] = false
-      forward(item)
-    end
+    if count > 0 then forward_emitted(emitted, count, forward) end
     for i = 1, length do
       local item = list[i]
       if not rawequal(item, nil) then forward(shared and i < length and isolate(item) or item) end
@@ -88,7 +91,7 @@ end
 ---`f` is the function that computes the target, if there is one.
 function steps.sink(parts)
   local id, f, stage, kit = parts.id, parts.f, parts.stage, parts.kit
-  local index, check = kit.sink_index(parts.node), kit.sink_checker(parts.node)
+  local index, check = kit.sink_index(parts.node), kit.checker(parts.node.endpoint.type)
   local C, anchor, target_text, write_converted = kit.C, kit.anchor, kit.target_text, kit.write_converted
   return function(value)
     stage.step = id
@@ -100,41 +103,34 @@ function steps.sink(parts)
   end
 end
 
----`f` turns a record's value into the event, if the source has a type or holds its values in Lua.
----The result takes no value: it runs the records of the open stretch.
-function steps.source(parts)
-  local id, convert, forward, stage = parts.id, parts.f, parts.forward, parts.stage
-  local C, read, document = parts.kit.C, parts.kit.read, parts.event.document
-  local state, type = document[0], parts.node.endpoint.type
-  local as_bytes = type ~= nil and type.from_bytes ~= nil
-  return function()
-    while true do
-      local found = C.stage_next(stage, as_bytes)
-      if found == C.FOUND_NOTHING then return end
-      local value = read(document, state, found)
-      if convert then
-        stage.step = id
-        value = convert(value)
-      end
-      if not rawequal(value, nil) then forward(value) end
-    end
-  end
-end
-
----Sends a value to `f`, in a copy if that could change it, and then to `forward`.
-function steps.fork(parts)
-  local first, rest, isolate = parts.f, parts.forward, parts.event.isolate
-  local copies = parts.kit.can_change { parts.node }
+function steps.key_by(parts)
+  local id, f, forward, stage, event = parts.id, parts.f, parts.forward, parts.stage, parts.event
+  local key_text = parts.kit.key_text
   return function(value)
-    first(copies and isolate(value) or value)
-    return rest(value)
+    stage.step = id
+    event.key = key_text(f(value))
+    return forward(value)
   end
 end
 
----Wraps a script's function that declares meta.
-function steps.with_meta(parts)
-  local f, meta = parts.f, parts.event.meta
-  return function(value) return f(value, meta()) end
+---Time moves before the event goes on, so what it makes due fires first.
+function steps.timestamp(parts)
+  local id, f, forward, stage, context = parts.id, parts.f, parts.forward, parts.stage, parts.context
+  local C, event_time, unit = parts.kit.C, parts.kit.event_time, parts.given.unit
+  local levels = parts.given.levels
+  local first_level, more_levels = levels[1], #levels > 1
+  return function(value)
+    stage.step = id
+    local time = event_time(f(value), unit, tonumber(stage.task.news.now_ms))
+    context.time, context.is_stamped = time, true
+    if first_level and C.stage_is_new_time(stage, id, time) then
+      C.stage_send_tick(stage, first_level, id, time)
+      if more_levels then
+        for i = 2, #levels do C.stage_send_tick(stage, levels[i], id, time) end
+      end
+    end
+    return forward(value)
+  end
 end
 
 return steps

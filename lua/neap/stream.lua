@@ -1,43 +1,22 @@
 -- Streams: the methods with which a script builds its graph. lua/neap/steps.lua runs the steps.
 local graph = require "neap.graph"
+local handles = require "neap.handles"
 local options = require "neap.options"
+local steps = require "neap.steps"
 local terminals = require "neap.terminals"
 
----@class neap.Stream
----@field package node neap.Node
-local Stream = {}
+---@class neap.Stream: neap.Handle
+local Stream = handles.Stream.methods
+local node_of, stream_of = handles.Stream.node_of, handles.Stream.new
 
-local metatable = {
-  __index = function(_, name)
-    return Stream[name]
-      or error(("a stream has no step %s; %s"):format(options.describe(name), options.suggest(name, Stream)), 0)
-  end,
-}
-
----@param node neap.Node
----@return neap.Stream
-local function stream_of(node)
-  return setmetatable({ node = node }, metatable)
-end
-
----@param self any
----@param step string
----@return neap.Node
-local function node_of(self, step)
-  if getmetatable(self) ~= metatable then error(("write :%s with a colon, not .%s"):format(step, step), 0) end
-  return self.node
-end
+require "neap.state.keyed_stream"
 
 ---@param self neap.Stream
 ---@param kind string
 ---@param f any
 ---@return neap.Node
 local function add_step(self, kind, f)
-  local from = node_of(self, kind)
-  options.read(f, "function", "the first argument of :" .. kind)
-  local node = graph.connect(from, graph.add(kind))
-  node.f = f
-  return node
+  return graph.extend(node_of(self, kind), kind, { build = steps[kind], f = handles.step_function(f, kind) })
 end
 
 ---Replaces each event with the result of `f`. nil drops the event.
@@ -74,7 +53,7 @@ end
 ---@return neap.Stream
 function Stream:map_batch(f, given)
   local node = add_step(self, "map_batch", f)
-  node.count = options.check(given, { count = "positive" }, ":map_batch").count or 1000
+  node.given = { count = options.check(given, { count = "positive" }, ":map_batch").count or 1000 }
   return stream_of(node)
 end
 
@@ -97,6 +76,26 @@ function Stream:route(f, names)
   })
 end
 
+---Sets each event's key. A number becomes its digits, and a list its JSON text.
+---@param f fun(value: any, meta: neap.Meta): any
+---@return neap.Stream
+function Stream:key_by(f)
+  local node = add_step(self, "key_by", f)
+  node.rekeys, node.changes_context = true, true
+  return stream_of(node)
+end
+
+---Sets each event's time, from a number or RFC 3339 text.
+---@param f fun(value: any, meta: neap.Meta): number|string
+---@param given { unit: "s"|"ms"|"us"|"ns"|nil }?
+---@return neap.Stream
+function Stream:timestamp(f, given)
+  local node = add_step(self, "timestamp", f)
+  node.given, node.changes_context = options.check(given, { unit = "text" }, ":timestamp"), true
+  options.choose(node.given.unit, require("neap.state.times").UNITS, "`unit`")
+  return stream_of(node)
+end
+
 ---This stream and the others as one.
 ---@param ... neap.Stream
 ---@return neap.Stream
@@ -104,7 +103,7 @@ function Stream:merge(...)
   local node = graph.connect(node_of(self, "merge"), graph.add "merge")
   for i = 1, select("#", ...) do
     local other = select(i, ...)
-    if getmetatable(other) ~= metatable then error(":merge takes streams, such as neap.from(...)", 0) end
+    if not handles.Stream.is(other) then error(":merge takes streams, such as neap.from(...)", 0) end
     graph.connect(other.node, node)
   end
   return stream_of(node)

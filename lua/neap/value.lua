@@ -3,7 +3,7 @@ local lazy = require "neap.lazy"
 
 local getmetatable, next, rawget, setmetatable, type = getmetatable, next, rawget, setmetatable, type
 local DOCUMENT, OBJECT, ARRAY, CLASS = lazy.DOCUMENT, lazy.OBJECT, lazy.ARRAY, lazy.CLASS
-local Object, next_member = lazy.Object, lazy.next_member
+local Object, next_member, step = lazy.Object, lazy.next_member, require("neap.iterate").step
 
 local value = { null = lazy.null, tombstone = lazy.tombstone, copy = require("neap.copy").lasting }
 
@@ -41,7 +41,7 @@ end
 ---@param t any
 ---@return function
 local function iterator_for(t)
-  if type(t) ~= "table" or rawget(t, DOCUMENT) == nil then return next end
+  if type(t) ~= "table" or rawget(t, DOCUMENT) == nil then return step end
   return rawget(t, OBJECT) and next_decoded or next_visible
 end
 
@@ -53,7 +53,6 @@ function value.next(t, key)
   return iterator_for(t)(t, key)
 end
 
----A plain table gets the real `next`, for which loops are several times faster.
 ---@param t table
 ---@return function
 ---@return table

@@ -12,6 +12,7 @@
     X(FAULT_BATCH_READ, "batch.read")                   \
     X(FAULT_BATCH_BETWEEN_SINKS, "batch.between_sinks") \
     X(FAULT_BATCH_DELIVERED, "batch.delivered")         \
+    X(FAULT_STATE_SPILLED, "state.spilled")             \
     X(FAULT_FILE_OPENED, "file.opened")                 \
     X(FAULT_FILE_CLAIMED, "file.claimed")               \
     X(FAULT_FILE_CUT, "file.cut")                       \

@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -78,7 +79,7 @@ bool arguments_parse(arguments *self, char **argv, unsigned allowed, error *err)
     };
     bool flags_ended = false;
     for (char **at = argv; *at != NULL; at++) {
-        if (flags_ended || **at != '-') {
+        if (flags_ended || **at != '-' || isdigit((unsigned char)(*at)[1])) {
             self->words[self->word_count++] = *at;
         } else if (strcmp(*at, "--") == 0) {
             flags_ended = true;
@@ -97,4 +98,19 @@ void arguments_free(arguments *self) {
 exit_status report(const error *err, exit_status status) {
     log_printf(LOG_ERROR, "%s", err->message);
     return status;
+}
+
+store *open_pipeline_data(const arguments *given, error *err) {
+    const char *directory = given->data_directory != NULL ? given->data_directory : ".neap";
+    store *data = store_open(directory, STORE_READ, err);
+    bool known = false;
+    if (data != NULL && store_knows(data, given->words[0], &known, err) && !known) {
+        error_set(
+            err,
+            "%s has no pipeline \"%s\"; a pipeline is named after its script, without \".lua\"",
+            directory, given->words[0]);
+    }
+    if (known) return data;
+    store_close(data);
+    return NULL;
 }

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "base/error.h"
+#include "store/store.h"
 
 typedef enum exit_status {
     EXIT_DONE = 0,
@@ -40,9 +41,12 @@ bool arguments_parse(arguments *self, char **argv, unsigned allowed, error *err)
 void arguments_free(arguments *self);
 void print_flags(unsigned flags);
 
+// Opens, for reading, the data directory of the pipeline that the first word names.
+store *open_pipeline_data(const arguments *given, error *err);
 // Logs the error, and returns the status.
 exit_status report(const error *err, exit_status status);
 
 exit_status command_run(const arguments *given);
 exit_status command_check(const arguments *given);
+exit_status command_get(const arguments *given);
 exit_status command_dead_list(const arguments *given);

@@ -32,6 +32,10 @@ static const command COMMANDS[] = {
     {"check", NULL, "SCRIPT", 1, 1, FLAG_DATA | FLAG_SET, command_check,
      "Report a script's mistakes, or print its graph",
      "It runs the script's top level, and opens no source or sink."},
+    {"get", NULL, "NAME STORE [KEY]", 2, 3, FLAG_DATA | FLAG_JSON, command_get,
+     "Print one key's committed state, or all rows",
+     "Without KEY, each row is a line {\"key\":...,\"value\":...}, in key order. The exit status\n"
+     "is 1 if KEY has no row. The data directory defaults to .neap."},
     {"dead", "list", "NAME", 1, 1, FLAG_DATA | FLAG_JSON, command_dead_list,
      "Print a pipeline's dead letters as JSON Lines",
      "NAME is the script's file name without \".lua\". The data directory defaults to .neap."},
@@ -47,10 +51,10 @@ static void print_overview(FILE *to) {
     for (const command *one = COMMANDS; one < COMMANDS + COUNT_OF(COMMANDS); one++) {
         fputs("  ", to);
         int width = print_usage(to, one);
-        fprintf(to, "%*s%s\n", 28 - width, "", one->summary);
+        fprintf(to, "%*s%s\n", 27 - width, "", one->summary);
     }
     fputs(
-        "  neap COMMAND --help         Show a command's options\n"
+        "  neap COMMAND --help        Show a command's options\n"
         "  neap --version\n\n"
         "Exit status: 0 done, 1 failed, 2 bad usage or a script that does not load,\n"
         "3 finished with dead letters.\n",
@@ -113,6 +117,10 @@ static exit_status dispatch(char **argv) {
         }
         if (one->action == NULL) return run_command(one, argv + 1);
         if (argv[1] != NULL && strcmp(one->action, argv[1]) == 0) return run_command(one, argv + 2);
+    }
+    if (argv[0] != NULL && strstr(argv[0], ".lua") != NULL) {
+        log_printf(LOG_ERROR, "a command comes first; try: neap run %s", argv[0]);
+        return EXIT_USAGE;
     }
     if (argv[0] != NULL) {
         log_printf(LOG_ERROR, "there is no command \"%s%s%s\"", argv[0],

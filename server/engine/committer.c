@@ -16,6 +16,13 @@ typedef struct checkpoint {
     size_t dead_letter_count;
 } checkpoint;
 
+static bool any_notes(const notes *lists, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (lists[i].packed.length > 0) return true;
+    }
+    return false;
+}
+
 // With the turn.
 static bool cut(pipeline *self, checkpoint *point, checkpoint_reason reason, error *err) {
     for (size_t i = 0; i < self->plan->source_count; i++) {
@@ -38,20 +45,14 @@ static bool cut(pipeline *self, checkpoint *point, checkpoint_reason reason, err
             return false;
         }
     }
+    keeper_cut(self, any_notes(point->positions, self->plan->source_count));
     fault_pass(FAULT_CHECKPOINT_PREPARED);
     return true;
 }
 
-static bool any_notes(const notes *lists, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (lists[i].packed.length > 0) return true;
-    }
-    return false;
-}
-
 static bool write_checkpoint(pipeline *self, checkpoint *point, error *err) {
     const char *name = self->script->name;
-    bool written = true;
+    bool written = keeper_write(self, err);
     for (size_t i = 0; written && i < self->plan->source_count; i++) {
         notes_compact(&point->positions[i]);
         written = store_put_notes(self->store, name, self->sources[i].owner_key,
@@ -72,7 +73,7 @@ static bool write_checkpoint(pipeline *self, checkpoint *point, error *err) {
 }
 
 static bool store_checkpoint(pipeline *self, checkpoint *point, error *err) {
-    bool changed = point->dead_letter_count > 0 ||
+    bool changed = point->dead_letter_count > 0 || keeper_has_changes(self) ||
                    any_notes(point->positions, self->plan->source_count) ||
                    any_notes(point->marks, self->plan->sink_count) ||
                    any_notes(point->columns, self->plan->sink_count);
@@ -86,7 +87,7 @@ static bool store_checkpoint(pipeline *self, checkpoint *point, error *err) {
     return store_commit(self->store, err);
 }
 
-static bool commit(pipeline *self, checkpoint *point, error *err) {
+static bool make_durable(pipeline *self, checkpoint *point, error *err) {
     const port *end = self->sinks + self->plan->sink_count;
     for (const port *sink = self->sinks; sink < end; sink++) {
         const sink_class *class = sink->endpoint->connector->sink;
@@ -102,6 +103,22 @@ static bool commit(pipeline *self, checkpoint *point, error *err) {
     return true;
 }
 
+static bool commit(pipeline *self, checkpoint *point, error *err) {
+    bool committed = make_durable(self, point, err);
+    keeper_release(self, committed);
+    return committed;
+}
+
+static bool needs_barrier(const pipeline *self) {
+    return self->store != NULL && self->keeper.store != NULL;
+}
+
+static bool can_cut(const pipeline *self) {
+    bool is_busy = self->reading || self->next_to_deliver != self->next_number;
+    return !self->turn_taken && !self->mid_batch && self->phase < PHASE_HALTED &&
+           !(needs_barrier(self) && is_busy);
+}
+
 // With the lock. Returns false once there will be no more batches.
 static bool await_checkpoint(pipeline *self, int64_t due_ms) {
     struct timespec due = {due_ms / 1000, due_ms % 1000 * 1000000};
@@ -113,9 +130,9 @@ static bool await_checkpoint(pipeline *self, int64_t due_ms) {
             break;
         }
     }
-    self->committer_waits = true;
-    while (self->working_count > 0 &&
-           (self->turn_taken || self->mid_batch || self->phase >= PHASE_HALTED)) {
+    self->committer_waits = !needs_barrier(self);
+    self->commit_soon |= needs_barrier(self);
+    while (self->working_count > 0 && !can_cut(self)) {
         pthread_cond_wait(&self->commit_changed, &self->lock);
     }
     self->committer_waits = false;
@@ -129,12 +146,13 @@ static void commit_while_running(pipeline *self, checkpoint *point) {
     while (await_checkpoint(self, due_ms)) {
         due_ms = clock_steady_ms() + self->plan->checkpoint_ms;
         self->turn_taken = true;
-        self->uncommitted = self->commit_soon = false;
+        self->uncommitted = false;
+        self->commit_soon = needs_barrier(self);
         pthread_mutex_unlock(&self->lock);
         bool prepared = cut(self, point, CHECKPOINT_RUNNING, &err);
         if (!prepared) pipeline_fail(self, PHASE_BROKEN, &err);
         pthread_mutex_lock(&self->lock);
-        self->turn_taken = false;
+        self->turn_taken = self->commit_soon = false;
         pthread_cond_broadcast(&self->work_changed);
         pthread_mutex_unlock(&self->lock);
         if (prepared && !commit(self, point, &err)) pipeline_fail(self, PHASE_BROKEN, &err);
@@ -145,13 +163,13 @@ static void commit_while_running(pipeline *self, checkpoint *point) {
 
 // The events before the failing one are written, so that the output ends in the same place however
 // the input was batched. But a position cannot point into a batch, so they are not committed: the
-// next run takes them back, as after a crash.
+// next run takes them back, as after a crash. State has run ahead, so with it nothing is committed.
 static bool finish_halted(pipeline *self, checkpoint *point, error *err) {
-    if (!self->mid_batch &&
+    if (!self->mid_batch && !needs_barrier(self) &&
         !(cut(self, point, CHECKPOINT_RUNNING, err) && commit(self, point, err))) {
         return false;
     }
-    return write_events(self, self->halted_job, self->halted_record, err) &&
+    return write_events(self, self->halted_job, self->halted_at, err) &&
            cut(self, point, CHECKPOINT_STOPPED, err) &&
            (self->store != NULL || commit(self, point, err));
 }
@@ -164,6 +182,7 @@ static bool finish(pipeline *self, checkpoint *point, error *err) {
     pthread_mutex_unlock(&self->lock);
     if (phase == PHASE_BROKEN) return true;
     if (phase == PHASE_HALTED) return finish_halted(self, point, err);
+    if (ended && !self->settings->final && self->store != NULL) keeper_log_open_work(self);
     return write_empty_headers(self, err) &&
            cut(self, point, ended ? CHECKPOINT_ENDED : CHECKPOINT_STOPPED, err) &&
            commit(self, point, err);

@@ -12,30 +12,29 @@ static bool write_run(pipeline *self, port *sink, sink_events *run, error *err) 
     return sink->endpoint->connector->sink->write(sink->connector, run, err);
 }
 
-static bool write_outlet(pipeline *self, port *sink, const outlet *events, uint32_t end_record,
+static bool write_outlet(pipeline *self, port *sink, const outlet *events, position limit,
                          error *err) {
     size_t count = events->count;
-    while (count > 0 && events->origins[count - 1].record >= end_record) count--;
-    const char *data = events->data.data;
+    while (count > 0 && position_compare(item_position((item_ref){events, count - 1}), limit) >= 0)
+        count--;
     for (size_t first = 0, end = 0; first < count; first = end) {
-        sink_events run = {.target = outlet_target(events, first), .data = data};
-        while (end < count && events->origins[end].target == events->origins[first].target) {
+        item_ref start = {events, first};
+        sink_events run = {.target = item_target(start), .data = item_data(start)};
+        while (end < count && events->items[end].target == events->items[first].target) {
             run.length += events->lengths[end++];
         }
         run.lengths = events->lengths + first;
         run.count = end - first;
         if (!write_run(self, sink, &run, err)) return false;
-        data += run.length;
     }
     return true;
 }
 
-bool write_events(pipeline *self, const job *one, uint32_t end_record, error *err) {
+bool write_events(pipeline *self, const job *one, position limit, error *err) {
     for (size_t i = 0; i < self->plan->sink_count; i++) {
         if (i > 0) fault_pass(FAULT_BATCH_BETWEEN_SINKS);
-        if (!write_outlet(self, &self->sinks[i], &one->output.outlets[i], end_record, err)) {
+        if (!write_outlet(self, &self->sinks[i], &one->result->outlets[i], limit, err))
             return false;
-        }
     }
     return true;
 }
@@ -50,17 +49,19 @@ bool write_empty_headers(pipeline *self, error *err) {
     return true;
 }
 
-// The failure at which there are too many in a row, or NULL.
-static const failure *count_failures(pipeline *self, const job *one) {
-    uint32_t expected = one->first_record;
-    for (size_t i = 0; i < one->output.failure_count; i++) {
-        const failure *failed = &one->output.failures[i];
-        if (failed->record != expected) self->failures_in_a_row = 0;
-        if (++self->failures_in_a_row >= self->plan->max_failures) return failed;
-        expected = failed->record + 1;
+// The failure that stops the pipeline, or their number if none does. Failures are in a row if no
+// record between theirs has passed.
+static size_t count_failures(pipeline *self, job *one, const outlet *failures) {
+    for (size_t i = 0; i < failures->count; i++) {
+        int64_t failed = record_of_head(failures->items[i].head);
+        if (failed > one->last_failed + 1) self->failures_in_a_row = 0;
+        one->last_failed = failed;
+        if (++self->failures_in_a_row >= self->plan->max_failures) return i;
+        if (failure_read((item_ref){failures, i}).facts.is_fatal) return i;
     }
-    if (expected != one->end_record) self->failures_in_a_row = 0;
-    return NULL;
+    if (one->is_complete && one->last_failed + 1 < (int64_t)one->input.count)
+        self->failures_in_a_row = 0;
+    return failures->count;
 }
 
 // Logs the job's first reports, unless the store keeps dead letters. Returns the one after them.
@@ -72,23 +73,28 @@ static const char *pass_reports(const pipeline *self, const job *one, size_t cou
     return text;
 }
 
-static void halt(pipeline *self, job *one, const failure *last) {
-    const char *cause = pass_reports(self, one, (size_t)(last - one->output.failures));
+static void halt(pipeline *self, job *one, item_ref last) {
+    const char *cause = pass_reports(self, one, last.index);
     error err;
-    if (self->plan->max_failures == 1) {
+    if (failure_read(last).facts.is_fatal) {
+        error_set(
+            &err,
+            "stopped, since a table cannot skip a change; it goes on once the script is mended: %s",
+            cause);
+    } else if (self->plan->max_failures == 1) {
         error_set(&err, "%s", cause);
     } else {
         error_set(&err, "stopped after %u failures in a row (`max_failures`); the last: %s",
                   self->plan->max_failures, cause);
     }
     self->halted_job = one;
-    self->halted_record = last->record;
+    self->halted_at = item_position(last);
     pipeline_fail(self, PHASE_HALTED, &err);
 }
 
-static void keep_position(port *source, const notes *position) {
+static void keep_position(port *source, const notes *reached) {
     static const size_t LEAST_COMPACTED_BYTES = (size_t)16 * 1024;
-    notes_merge(&source->pending, position);
+    notes_merge(&source->pending, reached);
     if (source->pending.packed.length > source->compact_at_bytes) {
         notes_compact(&source->pending);
         source->compact_at_bytes = 2 * source->pending.packed.length + LEAST_COMPACTED_BYTES;
@@ -96,26 +102,28 @@ static void keep_position(port *source, const notes *position) {
 }
 
 bool deliver(pipeline *self, job *one) {
-    const output *made = &one->output;
-    const failure *last = count_failures(self, one);
-    if (last != NULL) {
-        halt(self, one, last);
+    output *made = one->result;
+    const outlet *failures = &made->outlets[failure_outlet(made)];
+    size_t passed = count_failures(self, one, failures);
+    if (passed < failures->count) {
+        halt(self, one, (item_ref){failures, passed});
         return false;
     }
     error err;
-    if (!write_events(self, one, one->end_record, &err)) {
+    if (!write_events(self, one, (position){.head = HEAD_END}, &err)) {
         pipeline_fail(self, PHASE_BROKEN, &err);
         return false;
     }
-    pass_reports(self, one, made->failure_count);
+    pass_reports(self, one, failures->count);
     buffer_append(&self->dead_letters, one->dead_letters.data, one->dead_letters.length);
-    self->dead_letter_count += made->failure_count;
-    if (one->done) keep_position(one->source, &one->position);
-    self->events_in += one->end_record - one->first_record;
-    self->failures += made->failure_count;
-    for (size_t i = 0; i < made->outlet_count; i++) self->events_out += made->outlets[i].count;
-    one->first_record = one->end_record;
-    output_clear(&one->output);
+    self->dead_letter_count += failures->count;
+    self->failures += failures->count;
+    for (size_t i = 0; i < made->sink_count; i++) self->events_out += made->outlets[i].count;
+    output_clear(made);
+    if (one->is_complete && one->source != NULL) {
+        keep_position(one->source, &one->input.position);
+        self->events_in += one->input.count;
+    }
     fault_pass(FAULT_BATCH_DELIVERED);
     return true;
 }

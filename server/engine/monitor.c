@@ -30,6 +30,10 @@ static void on_signal(uv_signal_t *handle, int number) {
     pipeline_stop(self->watched);
 }
 
+static void on_pulse(uv_timer_t *timer) {
+    pipeline_pulse(((monitor *)timer->data)->watched);
+}
+
 static void append_amount(buffer *out, double amount) {
     if (amount < 1e4) {
         buffer_printf(out, "%.0f", amount);
@@ -97,7 +101,10 @@ void monitor_start(monitor *self, pipeline *watched, uv_loop_t *loop) {
     uv_signal_init(loop, &self->terminate);
     uv_timer_init(loop, &self->deadline);
     uv_timer_init(loop, &self->display);
-    self->interrupt.data = self->terminate.data = self->display.data = self;
+    uv_timer_init(loop, &self->pulse);
+    if (planned->has_timers)
+        uv_timer_start(&self->pulse, on_pulse, PULSE_INTERVAL_MS, PULSE_INTERVAL_MS);
+    self->pulse.data = self->interrupt.data = self->terminate.data = self->display.data = self;
     uv_signal_start(&self->interrupt, on_signal, SIGINT);
     uv_signal_start(&self->terminate, on_signal, SIGTERM);
     if (self->on_terminal) {
@@ -116,6 +123,7 @@ void monitor_stop(monitor *self) {
     uv_close((uv_handle_t *)&self->terminate, NULL);
     uv_close((uv_handle_t *)&self->deadline, NULL);
     uv_close((uv_handle_t *)&self->display, NULL);
+    uv_close((uv_handle_t *)&self->pulse, NULL);
     if (!self->on_terminal) return;
     buffer line = {0};
     append_counts(&line, self->watched);

@@ -1,4 +1,5 @@
-// What the loop thread does while a pipeline runs: it answers signals and shows progress.
+// What the loop thread does while a pipeline runs: it answers signals, keeps time moving and shows
+// progress.
 #pragma once
 
 #include "engine/pipeline.h"
@@ -9,6 +10,7 @@ typedef struct monitor {
     uv_signal_t terminate;
     uv_timer_t deadline;
     uv_timer_t display;
+    uv_timer_t pulse;
     int64_t start_ms;
     int64_t sample_ms;
     uint64_t sample_events;

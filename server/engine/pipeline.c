@@ -30,6 +30,14 @@ void pipeline_stop(pipeline *self) {
     pthread_mutex_unlock(&self->lock);
 }
 
+void pipeline_pulse(pipeline *self) {
+    pthread_mutex_lock(&self->lock);
+    self->pulse_due = !self->has_had_job;
+    self->has_had_job = false;
+    if (self->pulse_due) pthread_cond_signal(&self->work_changed);
+    pthread_mutex_unlock(&self->lock);
+}
+
 static size_t count_workers(const pipeline *self) {
     unsigned count = self->settings->workers > 0 ? self->settings->workers : self->plan->workers;
     if (count == 0) count = uv_available_parallelism();
@@ -44,30 +52,34 @@ static void make_parts(pipeline *self) {
     pthread_cond_init(&self->work_changed, NULL);
     pthread_cond_init(&self->commit_changed, &steady);
     pthread_condattr_destroy(&steady);
-    self->worker_count = count_workers(self);
-    self->workers = memory_zeroed(self->worker_count, sizeof(worker));
+    self->shape = (job_shape){self->plan->sink_count, self->plan->level_count, count_workers(self)};
+    self->workers = memory_zeroed(self->shape.worker_count, sizeof(worker));
+    for (size_t i = 0; i < self->shape.worker_count; i++) {
+        self->workers[i] =
+            (worker){.owner = self,
+                     .index = i,
+                     .next_jobs = memory_zeroed(self->shape.level_count, sizeof(uint64_t))};
+    }
     // Room to run ahead while another worker is delivering, or is off its core.
-    self->window_size = 4 * self->worker_count + 8;
+    self->window_size = 4 * self->shape.worker_count + 8;
     self->window = memory_zeroed(self->window_size, sizeof(job *));
     self->spare_jobs = memory_zeroed(self->window_size, sizeof(job *));
     self->jobs = memory_zeroed(self->window_size, sizeof(job));
     for (job *one = self->jobs; one < self->jobs + self->window_size; one++) {
-        output_init(&one->output, self->plan->sink_count);
+        job_init(one, &self->shape);
         self->spare_jobs[self->spare_count++] = one;
     }
 }
 
 static void free_parts(pipeline *self) {
-    for (job *one = self->jobs; one < self->jobs + self->window_size; one++) {
-        notes_free(&one->position);
-        output_free(&one->output);
-        buffer_free(&one->reports);
-        buffer_free(&one->dead_letters);
-    }
-    for (size_t i = 0; i < self->worker_count; i++) {
+    for (size_t i = 0; i < self->window_size; i++) job_free(&self->jobs[i]);
+    for (size_t i = 0; i < self->shape.worker_count; i++) {
         if (i > 0) program_free(self->workers[i].program);
-        batch_free(&self->workers[i].input);
+        stage_state_free(self->workers[i].state);
+        free(self->workers[i].next_jobs);
     }
+    keeper_close(self);
+    partitions_free(&self->partitions);
     free(self->jobs);
     free(self->spare_jobs);
     free(self->window);
@@ -94,24 +106,32 @@ static void on_finished(uv_async_t *handle) {
 
 static void run_threads(pipeline *self, uv_loop_t *loop) {
     size_t started = 0;
-    self->working_count = self->worker_count;
-    for (; started < self->worker_count; started++) {
+    self->working_count = self->shape.worker_count;
+    for (; started < self->shape.worker_count; started++) {
         worker *one = &self->workers[started];
-        one->owner = self;
         if (!start_thread(self, &one->thread, worker_main, one)) break;
     }
     pthread_t committer;
-    if (started == self->worker_count && start_thread(self, &committer, committer_main, self)) {
+    if (started == self->shape.worker_count &&
+        start_thread(self, &committer, committer_main, self)) {
         uv_run(loop, UV_RUN_DEFAULT);
         pthread_join(committer, NULL);
     }
     while (started > 0) pthread_join(self->workers[--started].thread, NULL);
 }
 
+static bool equip_workers(pipeline *self, error *err) {
+    for (size_t i = 0; self->keeper.store != NULL && i < self->shape.worker_count; i++) {
+        self->workers[i].state = keeper_equip(self, i, err);
+        if (self->workers[i].state == NULL) return false;
+    }
+    return true;
+}
+
 static void run_on_loop(pipeline *self, uv_loop_t *loop) {
     monitor watcher;
     uv_async_init(loop, &self->finished, on_finished);
-    self->failed = !ports_open(self, loop, &self->failure);
+    self->failed = !ports_open(self, loop, &self->failure) || !equip_workers(self, &self->failure);
     if (!self->failed) {
         monitor_start(&watcher, self, loop);
         run_threads(self, loop);
@@ -139,7 +159,8 @@ bool pipeline_run(const script *source, program *first, const run_settings *sett
     if (!self.failed) {
         make_parts(&self);
         self.workers[0].program = first;
-        run_on_loop(&self, &loop);
+        self.failed = !keeper_open(&self, &self.failure);
+        if (!self.failed) run_on_loop(&self, &loop);
         free_parts(&self);
     }
     if (self.store != NULL) store_close(self.store);

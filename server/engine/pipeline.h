@@ -2,17 +2,23 @@
 //
 // Workers take turns at reading a batch, which numbers it; run it side by side; and take turns at
 // delivering finished ones in number order. The committer takes a delivery turn of its own to cut a
-// checkpoint between two batches, and commits it while the workers go on.
+// checkpoint between two batches, and commits it while the workers go on. If steps keep state, the
+// cut is a barrier: reading stops until all that was read is delivered.
 #pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "engine/keeper.h"
+#include "engine/partitions.h"
 #include "engine/run.h"
 #include "script/sink_form.h"
 #include "store/store.h"
 
 typedef struct pipeline pipeline;
+
+// While no input comes, a batch with no records tells the time this often.
+enum { PULSE_INTERVAL_MS = 100 };
 
 // A source or sink at work.
 typedef struct port {
@@ -26,30 +32,23 @@ typedef struct port {
     size_t compact_at_bytes;
     bool ready; // a source may have input; by the lock
     bool ended;
+    bool has_caught_up;      // once, so that the streams that join its tables may start
+    read_result last_result; // by the turn to read
+    int64_t newest_change_ms;
     sink_form form;
     bool written; // a sink has been given something; by the turn
 } port;
-
-// One numbered batch, from its reading to its delivery.
-typedef struct job {
-    uint64_t number;
-    port *source;
-    notes position;
-    output output;
-    buffer reports;        // a C string for each failure, for people
-    buffer dead_letters;   // a line of JSON for each, if there is a store
-    uint32_t first_record; // the output covers the records from here to `end_record`
-    uint32_t end_record;
-    bool done; // by the lock
-} job;
 
 typedef struct worker {
     stage_host host; // first, as in `port`
     pipeline *owner;
     pthread_t thread;
     program *program;
-    batch input;
-    job *job;
+    size_t index;
+    stage_state *state;
+    uint64_t *next_jobs; // by level: a worker runs a level's tasks in the order of their batches
+    job *job;            // whose task it is running
+    bool has_unfinished_read; // a job at level 0, which only it can run
 } worker;
 
 typedef enum pipeline_phase {
@@ -68,7 +67,9 @@ struct pipeline {
     port *sinks;
     sink_form **forms;
     worker *workers;
-    size_t worker_count;
+    job_shape shape;
+    state_keeper keeper;
+    partition_book partitions;
     job *jobs;
     uv_async_t finished;
 
@@ -93,7 +94,9 @@ struct pipeline {
     bool mid_batch; // the oldest job is delivered in part, so no checkpoint can be cut
     bool committer_waits;
     bool uncommitted;
-    bool commit_soon; // dead letters have piled up
+    bool commit_soon; // dead letters or changes have piled up, or a barrier is due: nothing is read
+    bool pulse_due;
+    bool has_had_job; // since the last pulse
     bool interrupted;
 
     _Atomic uint64_t events_in, events_out, failures;
@@ -102,35 +105,41 @@ struct pipeline {
     buffer dead_letters;
     size_t dead_letter_count;
     uint32_t failures_in_a_row;
-    job *halted_job; // its events before `halted_record` are still to be written
-    uint32_t halted_record;
+    job *halted_job; // its events before `halted_at` are still to be written
+    position halted_at;
     buffer header;
 };
 
 // pipeline.c. Any thread, without the lock. Only the first failure is kept.
 void pipeline_fail(pipeline *self, pipeline_phase phase, const error *cause);
 void pipeline_stop(pipeline *self);
+void pipeline_pulse(pipeline *self);
 
 // ports.c. Loop thread.
 bool ports_open(pipeline *self, uv_loop_t *loop, error *err);
 void ports_close(pipeline *self);
 void ports_free(pipeline *self);
 
+// reading.c. With the lock, which it drops meanwhile. Returns false if there is nothing to try.
+bool try_to_read(worker *self);
+
 // worker.c
-void *worker_main(void *self);
+void *worker_main(void *argument);
+// With the lock. Wakes the committer if it may have something to do.
+void tell_committer(pipeline *self);
 // With the lock: whether every source waits or has ended, and all that was read is delivered.
 bool pipeline_is_drained(const pipeline *self);
 
 // delivery.c. With the turn, without the lock.
 // Returns false if the pipeline halts or breaks.
 bool deliver(pipeline *self, job *one);
-// Writes the job's events that come from records before `end_record`.
-bool write_events(pipeline *self, const job *one, uint32_t end_record, error *err);
+// Writes the events in the job's result that come before `limit`.
+bool write_events(pipeline *self, const job *one, position limit, error *err);
 // Gives each CSV sink that had no event its header, if its columns are known.
 bool write_empty_headers(pipeline *self, error *err);
 
 // dead_letter.c. Fills the job's `reports` and `dead_letters` from its failures.
-void dead_letters_describe(job *one, const batch *input, bool for_store);
+void dead_letters_describe(job *one, bool for_store);
 
 // committer.c. Ends after the workers have, with the last checkpoint, and then sends `finished`.
-void *committer_main(void *self);
+void *committer_main(void *argument);

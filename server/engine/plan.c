@@ -1,101 +1,17 @@
-// Carries a request to lua/neap/main.lua, and its answer back.
+// Reads the plan that lua/neap/main.lua returns.
 #include "engine/plan.h"
 
 #include <lua.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "engine/registry.h"
-#include "script/vm.h"
 
-enum {
-    MAX_SCRIPT_BYTES = 64 * 1024 * 1024,
-    DEFAULT_CHECKPOINT_MS = 1000,
-    DEFAULT_MAX_FAILURES = 1000
-};
+enum { DEFAULT_CHECKPOINT_MS = 1000, DEFAULT_MAX_FAILURES = 1000, DEFAULT_IDLE_MS = 30000 };
+static const double DEFAULT_MEMORY_BYTES = 0x1p30;
 
-// As lua/neap/options.lua names the kinds, in the order of option_type's bits.
-static const char *const TYPE_NAMES[] = {"text", "text_list", "boolean",  "count",
-                                         "size", "duration",  "function", "table"};
-
-bool script_read(script *self, const char *path, error *err) {
-    const char *slash = strrchr(path, '/');
-    const char *file_name = slash != NULL ? slash + 1 : path;
-    const char *dot = strrchr(file_name, '.');
-    self->path = path;
-    self->name = text_copy_length(file_name,
-                                  dot > file_name ? (size_t)(dot - file_name) : strlen(file_name));
-    FILE *file = fopen(path, "rbe");
-    if (file == NULL) return error_system(err, "cannot read %s", path);
-    buffer *text = &self->text;
-    while (!feof(file) && !ferror(file) && text->length <= MAX_SCRIPT_BYTES) {
-        char *room = buffer_reserve(text, BUFSIZ);
-        text->length += fread(room, 1, BUFSIZ, file);
-    }
-    bool read = !ferror(file) || error_system(err, "cannot read %s", path);
-    fclose(file);
-    return read && (text->length <= MAX_SCRIPT_BYTES || error_set(err, "%s is over 64 MiB", path));
-}
-
-void script_free(script *self) {
-    free(self->name);
-    buffer_free(&self->text);
-}
-
-static void set_text(lua_State *lua, const char *key, const char *text) {
-    lua_pushstring(lua, text);
-    lua_setfield(lua, -2, key);
-}
-
-static void set_option_kinds(lua_State *lua, const char *key, const option_spec *specs,
-                             option_role role) {
-    buffer kinds = {0};
-    lua_newtable(lua);
-    for (const option_spec *spec = specs; spec->name != NULL; spec++) {
-        if (!(spec->role & role)) continue;
-        kinds.length = 0;
-        for (size_t bit = 0; bit < COUNT_OF(TYPE_NAMES); bit++) {
-            if (spec->types & (1U << bit)) buffer_printf(&kinds, "%s|", TYPE_NAMES[bit]);
-        }
-        set_text(lua, spec->name, buffer_text(&kinds));
-    }
-    lua_setfield(lua, -2, key);
-    buffer_free(&kinds);
-}
-
-static void push_request(lua_State *lua, const script *source, stage *work) {
-    lua_newtable(lua);
-    set_text(lua, "path", source->path);
-    lua_pushlstring(lua, source->text.data, source->text.length);
-    lua_setfield(lua, -2, "text");
-    lua_pushlightuserdata(lua, work);
-    lua_setfield(lua, -2, "stage");
-    uint64_t seed = 0;
-    uv_random(NULL, NULL, &seed, sizeof seed, 0, NULL);
-    lua_pushnumber(lua, (double)(seed >> 11));
-    lua_setfield(lua, -2, "seed");
-    lua_newtable(lua);
-    for (size_t i = 0; i < source->setting_count; i++) {
-        const char *setting = source->settings[i];
-        size_t name_length = strcspn(setting, "=");
-        lua_pushlstring(lua, setting, name_length);
-        lua_pushstring(lua, setting + name_length + 1);
-        lua_rawset(lua, -3);
-    }
-    lua_setfield(lua, -2, "parameters");
-    lua_newtable(lua);
-    for (int i = 0; CONNECTORS[i] != NULL; i++) {
-        const connector_class *connector = CONNECTORS[i];
-        lua_newtable(lua);
-        set_text(lua, "kind", connector->kind);
-        set_text(lua, "argument", connector->argument);
-        if (connector->source) set_option_kinds(lua, "source", connector->options, FOR_SOURCE);
-        if (connector->sink) set_option_kinds(lua, "sink", connector->options, FOR_SINK);
-        lua_rawseti(lua, -2, i + 1);
-    }
-    lua_setfield(lua, -2, "connectors");
-}
+const char *const OPTION_TYPE_NAMES[OPTION_TYPE_COUNT] = {"text", "text_list", "boolean",  "count",
+                                                          "size", "duration",  "function", "table"};
 
 // The table on top of the stack keeps the text alive.
 static const char *get_text(lua_State *lua, const char *key) {
@@ -118,10 +34,30 @@ static int push_list(lua_State *lua, const char *key) {
     return (int)lua_objlen(lua, -1);
 }
 
+static bool get_flag(lua_State *lua, const char *key) {
+    lua_getfield(lua, -1, key);
+    bool flag = lua_toboolean(lua, -1);
+    lua_pop(lua, 1);
+    return flag;
+}
+
+// A set of numbers from 0 to `size` less one, as a flag for each. NULL if it is absent.
+static bool *get_set(lua_State *lua, const char *key, size_t size) {
+    lua_getfield(lua, -1, key);
+    bool *flags = lua_istable(lua, -1) ? memory_zeroed(size, sizeof(bool)) : NULL;
+    for (size_t i = 0; flags != NULL && i < size; i++) {
+        lua_rawgeti(lua, -1, (int)i);
+        flags[i] = lua_toboolean(lua, -1);
+        lua_pop(lua, 1);
+    }
+    lua_pop(lua, 1);
+    return flags;
+}
+
 static void read_option(lua_State *lua, options *out) {
     const char *name = get_text(lua, "name");
     size_t bit = 0;
-    while (strcmp(TYPE_NAMES[bit], get_text(lua, "type")) != 0) bit++;
+    while (strcmp(OPTION_TYPE_NAMES[bit], get_text(lua, "type")) != 0) bit++;
     option_type type = (option_type)(1U << bit);
     lua_getfield(lua, -1, "value");
     if (lua_type(lua, -1) == LUA_TSTRING) {
@@ -135,13 +71,15 @@ static void read_option(lua_State *lua, options *out) {
     lua_pop(lua, 1);
 }
 
-static void read_endpoint(lua_State *lua, endpoint *out) {
+static void read_endpoint(lua_State *lua, endpoint *out, size_t peer_count) {
     const connector_class *const *connector = CONNECTORS;
     while (strcmp((*connector)->kind, get_text(lua, "kind")) != 0) connector++;
     out->connector = *connector;
     out->name = text_copy(get_text(lua, "name"));
     out->place = text_copy(get_text(lua, "place"));
     out->format = format_named(get_text(lua, "format"));
+    out->idle_ms = (int64_t)get_number(lua, "idle", DEFAULT_IDLE_MS);
+    out->awaits = get_set(lua, "awaits", peer_count);
     for (int i = 1, count = push_list(lua, "options"); i <= count; i++) {
         lua_rawgeti(lua, -1, i);
         read_option(lua, &out->options);
@@ -163,11 +101,54 @@ static endpoint *read_endpoints(lua_State *lua, const char *key, size_t *count) 
     endpoint *endpoints = memory_zeroed(*count, sizeof *endpoints);
     for (size_t i = 0; i < *count; i++) {
         lua_rawgeti(lua, -1, (int)i + 1);
-        read_endpoint(lua, &endpoints[i]);
+        read_endpoint(lua, &endpoints[i], *count);
         lua_pop(lua, 1);
     }
     lua_pop(lua, 1);
     return endpoints;
+}
+
+static void read_timeline(lua_State *lua, const plan *whole, size_t step_count,
+                          timeline_plan *out) {
+    bool *sources = get_set(lua, "sources", whole->source_count);
+    int64_t *idle_ms = memory_zeroed(whole->source_count, sizeof *idle_ms);
+    for (size_t i = 0; i < whole->source_count; i++) {
+        idle_ms[i] = sources != NULL && sources[i] ? whole->sources[i].idle_ms : -1;
+    }
+    free(sources);
+    *out = (timeline_plan){
+        .stamps = get_set(lua, "stamps", step_count + 1),
+        .idle_ms = idle_ms,
+        .grace_ms = (int64_t)get_number(lua, "grace", 0),
+        .delay_ms = (int64_t)get_number(lua, "delay", 0),
+        .fires_at = (input_end)get_number(lua, "fires_at", INPUT_GOES_ON),
+        .closes_for_good = get_flag(lua, "closes_for_good"),
+    };
+}
+
+static void read_keyspaces(lua_State *lua, plan *out) {
+    size_t step_count = (size_t)get_number(lua, "step_count", 0);
+    out->keyspace_count = (size_t)push_list(lua, "keyspaces");
+    out->keyspaces = memory_zeroed(out->keyspace_count, sizeof(keyspace_plan));
+    for (size_t i = 0; i < out->keyspace_count; i++) {
+        lua_rawgeti(lua, -1, (int)i + 1);
+        out->keyspaces[i] = (keyspace_plan){
+            .name = text_copy(get_text(lua, "name")),
+            .kind = text_copy(get_text(lua, "kind")),
+            .place = text_copy(get_text(lua, "place")),
+            .version = (int64_t)get_number(lua, "version", 1),
+            .copy_of = (int64_t)get_number(lua, "copy_of", -1),
+            .can_migrate = get_flag(lua, "migrate"),
+            .queryable = get_flag(lua, "queryable"),
+            .resident = get_flag(lua, "resident"),
+            .timed = get_flag(lua, "timed"),
+            .level = (uint32_t)get_number(lua, "level", 0),
+        };
+        read_timeline(lua, out, step_count, &out->keyspaces[i].time);
+        out->has_timers |= out->keyspaces[i].timed;
+        lua_pop(lua, 1);
+    }
+    lua_pop(lua, 1);
 }
 
 static void read_plan(lua_State *lua, plan *out) {
@@ -175,6 +156,9 @@ static void read_plan(lua_State *lua, plan *out) {
     double max_failures = get_number(lua, "max_failures", DEFAULT_MAX_FAILURES);
     out->sources = read_endpoints(lua, "sources", &out->source_count);
     out->sinks = read_endpoints(lua, "sinks", &out->sink_count);
+    read_keyspaces(lua, out);
+    out->level_count = (size_t)get_number(lua, "level_count", 1);
+    out->memory_bytes = (size_t)get_number(lua, "memory", DEFAULT_MEMORY_BYTES);
     out->workers = workers < MAX_WORKERS ? (unsigned)workers : MAX_WORKERS;
     out->max_failures = max_failures < UINT32_MAX ? (uint32_t)max_failures : UINT32_MAX;
     out->checkpoint_ms = (int64_t)get_number(lua, "checkpoint", DEFAULT_CHECKPOINT_MS);
@@ -209,26 +193,10 @@ static bool check_endpoints(const endpoint *endpoints, size_t count, option_role
     return true;
 }
 
-program *program_load(const script *source, error *err) {
-    program *self = memory_zeroed(1, sizeof *self);
-    plan *asked = &self->plan;
-    stage_init(&self->stage);
-    self->lua = vm_new(err);
-    if (self->lua != NULL) push_request(self->lua, source, &self->stage);
-    if (self->lua != NULL && vm_call(self->lua, "load", 1, 1, err)) {
-        read_plan(self->lua, asked);
-        if (check_endpoints(asked->sources, asked->source_count, FOR_SOURCE, err) &&
-            check_endpoints(asked->sinks, asked->sink_count, FOR_SINK, err)) {
-            return self;
-        }
-    }
-    program_free(self);
-    return NULL;
-}
-
-bool program_run(program *self, size_t source, error *err) {
-    lua_pushinteger(self->lua, (lua_Integer)source);
-    return vm_call(self->lua, "run", 1, 0, err);
+bool plan_read(plan *self, lua_State *lua, error *err) {
+    read_plan(lua, self);
+    return check_endpoints(self->sources, self->source_count, FOR_SOURCE, err) &&
+           check_endpoints(self->sinks, self->sink_count, FOR_SINK, err);
 }
 
 static void free_endpoints(endpoint *endpoints, size_t count) {
@@ -236,17 +204,23 @@ static void free_endpoints(endpoint *endpoints, size_t count) {
         free(endpoints[i].name);
         free(endpoints[i].place);
         options_free(&endpoints[i].options);
+        free(endpoints[i].awaits);
         cells_free(&endpoints[i].columns);
     }
     free(endpoints);
 }
 
-void program_free(program *self) {
-    if (self == NULL) return;
-    vm_free(self->lua);
-    stage_free(&self->stage);
-    free_endpoints(self->plan.sources, self->plan.source_count);
-    free_endpoints(self->plan.sinks, self->plan.sink_count);
-    free(self->plan.graph);
-    free(self);
+void plan_free(plan *self) {
+    for (keyspace_plan *one = self->keyspaces; one < self->keyspaces + self->keyspace_count;
+         one++) {
+        free(one->name);
+        free(one->kind);
+        free(one->place);
+        free((void *)one->time.stamps);
+        free((void *)one->time.idle_ms);
+    }
+    free_endpoints(self->sources, self->source_count);
+    free_endpoints(self->sinks, self->sink_count);
+    free(self->keyspaces);
+    free(self->graph);
 }

@@ -4,18 +4,9 @@
 #include <stdint.h>
 
 #include "connectors/connector.h"
-#include "script/stage.h"
+#include "script/stage_parts.h"
 
 enum { MAX_WORKERS = 256 };
-
-// A script as the user gave it. Every worker loads this same text.
-typedef struct script {
-    const char *path;
-    char *name; // the file's stem, which names the pipeline
-    buffer text;
-    const char *const *settings; // each "name=value"
-    size_t setting_count;
-} script;
 
 typedef struct endpoint {
     const connector_class *connector;
@@ -23,7 +14,9 @@ typedef struct endpoint {
     char *place; // in the script
     format format;
     options options;
-    cells columns; // of a sink, as given or as its type has them
+    cells columns;   // of a sink, as given or as its type has them
+    int64_t idle_ms; // of a source
+    bool *awaits;    // of a source, by source: the tables that are read to their end before it
 } endpoint;
 
 typedef struct plan {
@@ -31,24 +24,22 @@ typedef struct plan {
     size_t source_count;
     endpoint *sinks;
     size_t sink_count;
+    keyspace_plan *keyspaces;
+    size_t keyspace_count;
+    size_t level_count;
+    bool has_timers;
+    size_t memory_bytes;
     unsigned workers; // 0: one for each core
     uint32_t max_failures;
     int64_t checkpoint_ms;
     char *graph; // drawn as text
 } plan;
 
-// A script that is loaded and ready for batches. One thread uses it at a time; it must not move.
-typedef struct program {
-    struct lua_State *lua;
-    stage stage;
-    plan plan;
-} program;
+// As lua/neap/options.lua names them, in the order of option_type's bits.
+enum { OPTION_TYPE_COUNT = 8 };
+extern const char *const OPTION_TYPE_NAMES[OPTION_TYPE_COUNT];
 
-bool script_read(script *self, const char *path, error *err);
-void script_free(script *self);
-
-// NULL if the script has a mistake, which `err` then places.
-program *program_load(const script *source, error *err);
-// Runs the batch that `stage` was begun with. Fails only if the VM can no longer be used.
-bool program_run(program *self, size_t source, error *err);
-void program_free(program *self);
+struct lua_State;
+// Takes the plan from the top of the stack, and has the connectors check their options.
+bool plan_read(plan *self, struct lua_State *lua, error *err);
+void plan_free(plan *self);

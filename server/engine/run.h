@@ -1,7 +1,7 @@
 // Runs one pipeline in this process, from the opening of its connectors to its last checkpoint.
 #pragma once
 
-#include "engine/plan.h"
+#include "engine/program.h"
 
 typedef struct run_settings {
     const char *data_directory; // NULL: nothing is kept

@@ -1,4 +1,3 @@
-#include "base/fault.h"
 #include "base/log.h"
 #include "engine/pipeline.h"
 
@@ -19,154 +18,100 @@ bool pipeline_is_drained(const pipeline *self) {
     return !self->reading && oldest_job(self) == NULL;
 }
 
-static void tell_committer(pipeline *self) {
+void tell_committer(pipeline *self) {
     if (self->committer_waits || self->commit_soon || pipeline_is_drained(self)) {
         pthread_cond_signal(&self->commit_changed);
     }
 }
 
 // With the lock, which it drops meanwhile.
-static bool take_turn_to_deliver(pipeline *self, job *one) {
+static bool try_to_deliver(pipeline *self) {
     static const size_t COMMIT_AT_BYTES = (size_t)4 * 1024 * 1024;
+    job *one = oldest_job(self);
+    if (one == NULL || !one->is_open || one->level < self->shape.level_count ||
+        !turn_is_free(self)) {
+        return false;
+    }
     self->turn_taken = true;
+    one->is_open = false;
     pthread_mutex_unlock(&self->lock);
     bool delivered = deliver(self, one);
     bool piled_up = self->dead_letters.length > COMMIT_AT_BYTES;
+    if (delivered && !one->is_complete) job_resume(one);
     pthread_mutex_lock(&self->lock);
     self->turn_taken = false;
     self->commit_soon |= piled_up;
     if (delivered) {
         self->uncommitted = true;
-        self->mid_batch = !one->done;
+        self->mid_batch = one->is_open = !one->is_complete;
     }
-    if (delivered && one->done) {
+    if (delivered && one->is_complete) {
         self->next_to_deliver++;
         self->spare_jobs[self->spare_count++] = one;
     }
     pthread_cond_broadcast(&self->work_changed);
     tell_committer(self);
-    return delivered;
-}
-
-static bool try_to_deliver(pipeline *self) {
-    job *oldest = oldest_job(self);
-    if (oldest == NULL || !oldest->done || !turn_is_free(self)) return false;
-    take_turn_to_deliver(self, oldest);
     return true;
 }
 
-// With the lock. Delivers the jobs before this worker's if nobody else is free to.
-static bool wait_until_oldest(worker *self) {
-    pipeline *owner = self->owner;
-    while (owner->phase < PHASE_HALTED &&
-           (oldest_job(owner) != self->job || !turn_is_free(owner))) {
-        if (!try_to_deliver(owner)) pthread_cond_wait(&owner->work_changed, &owner->lock);
-    }
-    return owner->phase < PHASE_HALTED;
-}
-
+// Delivers the jobs before this worker's if nobody else is free to.
 static bool await_turn(stage_host *host) {
     worker *self = (worker *)host;
-    pthread_mutex_lock(&self->owner->lock);
-    bool oldest = wait_until_oldest(self);
-    pthread_mutex_unlock(&self->owner->lock);
-    return oldest;
-}
-
-static void finish_output(worker *self, uint32_t end_record) {
-    self->job->end_record = end_record;
-    output_sort(&self->job->output);
-    dead_letters_describe(self->job, &self->input, self->owner->store != NULL);
-}
-
-static bool deliver_early(stage_host *host, uint32_t end) {
-    worker *self = (worker *)host;
-    finish_output(self, end);
-    pthread_mutex_lock(&self->owner->lock);
-    bool delivered = wait_until_oldest(self) && take_turn_to_deliver(self->owner, self->job);
-    pthread_mutex_unlock(&self->owner->lock);
-    return delivered;
-}
-
-// A finite run reads its sources one after another, so that merged output has one order.
-static port *next_ready_source(pipeline *self) {
-    size_t count = self->plan->source_count;
-    size_t first = self->settings->follow ? self->next_source : 0;
-    for (size_t i = first; i < first + count; i++) {
-        if (!self->sources[i % count].ready) continue;
-        self->next_source = (i + 1) % count;
-        return &self->sources[i % count];
+    pipeline *owner = self->owner;
+    pthread_mutex_lock(&owner->lock);
+    while (owner->phase < PHASE_HALTED && oldest_job(owner) != self->job) {
+        if (!try_to_deliver(owner)) pthread_cond_wait(&owner->work_changed, &owner->lock);
     }
-    return NULL;
+    bool is_oldest = owner->phase < PHASE_HALTED;
+    pthread_mutex_unlock(&owner->lock);
+    return is_oldest;
 }
 
-static void note_source_end(pipeline *self, port *source) {
-    source->ended = true;
-    source->ready = false;
-    for (size_t i = 0; i < self->plan->source_count; i++) {
-        if (!self->sources[i].ended) return;
-    }
-    if (self->phase == PHASE_RUNNING) self->phase = PHASE_STOPPING;
-}
-
-// With the lock, which it drops meanwhile. Returns whether the worker now has a job.
-static bool read_batch(worker *self, port *source) {
+static bool run_part(worker *self, job *one, part *mine) {
     pipeline *owner = self->owner;
     error err;
-    owner->reading = true;
-    source->ready = false;
-    pthread_mutex_unlock(&owner->lock);
-    batch_clear(&self->input);
-    read_result result =
-        source->endpoint->connector->source->read(source->connector, &self->input, &err);
-    if (result == READ_FAILED) pipeline_fail(owner, PHASE_STOPPING, &err);
-    pthread_mutex_lock(&owner->lock);
-    owner->reading = false;
-    if (result == READ_END) note_source_end(owner, source);
-    if (result == READ_BATCH) {
-        source->ready = true;
-        self->job = owner->spare_jobs[--owner->spare_count];
-        self->job->number = owner->next_number++;
-        self->job->done = false;
-        owner->window[self->job->number % owner->window_size] = self->job;
-    }
-    // Whoever wakes for a batch wakes the next; every worker has to learn of an end.
-    (result == READ_BATCH ? pthread_cond_signal : pthread_cond_broadcast)(&owner->work_changed);
-    tell_committer(owner);
-    return result == READ_BATCH;
+    self->job = one;
+    int64_t source = one->source != NULL ? one->source - owner->sources : -1;
+    if (program_run(self->program, &mine->task, source, &err)) return true;
+    error_wrap(&err, "%s", owner->script->path);
+    pipeline_fail(owner, PHASE_BROKEN, &err);
+    return false;
 }
 
-static void run_job(worker *self, port *source) {
-    job *one = self->job;
-    error err;
-    fault_pass(FAULT_BATCH_READ);
-    one->source = source;
-    one->first_record = 0;
-    notes_clear(&one->position);
-    notes_merge(&one->position, &self->input.position);
-    stage_begin(&self->program->stage, &self->input, &one->output);
-    if (program_run(self->program, (size_t)(source - self->owner->sources), &err)) {
-        finish_output(self, (uint32_t)self->input.count);
-    } else {
-        error_wrap(&err, "%s", self->owner->script->path);
-        pipeline_fail(self->owner, PHASE_BROKEN, &err);
-    }
-}
-
-static bool try_to_work(worker *self) {
+// With the lock, which it drops meanwhile. Whoever stops last moves the job on.
+static void work_on(worker *self, job *one, part *mine) {
     pipeline *owner = self->owner;
-    if (owner->phase != PHASE_RUNNING || owner->reading || owner->spare_count == 0 ||
-        owner->commit_soon) {
-        return false;
-    }
-    port *source = next_ready_source(owner);
-    if (source == NULL) return false;
-    if (!read_batch(self, source)) return true;
+    mine->is_wanted = false;
     pthread_mutex_unlock(&owner->lock);
-    run_job(self, source);
+    bool has_run = run_part(self, one, mine);
+    bool piled_up = self->state != NULL && cache_wants_checkpoint(self->state->cache);
+    if (mine->task.level == 0) self->has_unfinished_read = !part_is_over(mine);
+    if (part_is_over(mine)) self->next_jobs[mine->task.level]++;
     pthread_mutex_lock(&owner->lock);
-    self->job->done = true;
-    return true;
+    owner->commit_soon |= piled_up;
+    if (!has_run || --one->running > 0) return;
+    one->is_open = false;
+    pthread_mutex_unlock(&owner->lock);
+    job_advance(one);
+    bool has_result = one->level == owner->shape.level_count;
+    if (has_result) dead_letters_describe(one, owner->store != NULL);
+    pthread_mutex_lock(&owner->lock);
+    one->is_open = true;
+    if (!has_result) pthread_cond_broadcast(&owner->work_changed);
+}
+
+// The oldest job comes first, since all others wait for its delivery.
+static bool try_to_run(worker *self) {
+    pipeline *owner = self->owner;
+    for (uint64_t number = owner->next_to_deliver; number < owner->next_number; number++) {
+        job *one = owner->window[number % owner->window_size];
+        part *mine = one->is_open ? job_part(one, self->index) : NULL;
+        if (mine == NULL || !mine->is_wanted) continue;
+        if (one->level > 0 && self->next_jobs[one->level] != number) continue;
+        work_on(self, one, mine);
+        return true;
+    }
+    return false;
 }
 
 static bool load_program(worker *self) {
@@ -181,7 +126,7 @@ static bool load_program(worker *self) {
                   "%s builds another graph each time it runs; every worker must get the same one",
                   owner->script->path);
     }
-    pipeline_fail(owner, PHASE_STOPPING, &err);
+    pipeline_fail(owner, PHASE_BROKEN, &err);
     return false;
 }
 
@@ -195,14 +140,15 @@ void *worker_main(void *argument) {
     pipeline *owner = self->owner;
     bool loaded = self->program != NULL || load_program(self);
     if (loaded) {
-        self->host = (stage_host){await_turn, deliver_early};
+        self->host = (stage_host){await_turn};
         self->program->stage.host = &self->host;
         self->program->stage.forms = owner->forms;
-        self->program->stage.max_failures = owner->plan->max_failures;
+        self->program->stage.stops_at_failure = owner->plan->max_failures == 1;
+        self->program->stage.state = self->state;
     }
     pthread_mutex_lock(&owner->lock);
     while (loaded && has_work_left(owner)) {
-        if (try_to_deliver(owner) || try_to_work(self)) continue;
+        if (try_to_deliver(owner) || try_to_run(self) || try_to_read(self)) continue;
         pthread_cond_wait(&owner->work_changed, &owner->lock);
     }
     owner->working_count--;

@@ -180,15 +180,12 @@ static bool write_array(encoder *self, buffer *out, const table_shape *shape, bo
 
 static bool write_table(encoder *self, buffer *out, const lua_table *table, bool is_time,
                         int depth) {
-    if (++depth > JSON_MAX_DEPTH) {
-        return encoder_fail(self, "it holds itself, or is nested more than %d deep",
-                            JSON_MAX_DEPTH);
-    }
-    if (out->length > self->length_limit) return encoder_fail(self, "the event is over 1 GiB");
+    if (!encoder_check_descent(self, out, ++depth)) return false;
     table_shape shape;
     if (!inspect_table(self, table, &shape)) return false;
     bool written;
     if (shape.kind == TABLE_DECODED) {
+        if (self->leaves_out) shape.count = 0;
         written = splice_object(self, out, &shape, depth);
     } else if (shape.kind == TABLE_OBJECT) {
         buffer_append_byte(out, '{');
@@ -211,16 +208,14 @@ static bool write_other(encoder *self, buffer *out, lua_value value) {
         buffer_append_text(out, tag_of(value) == TAG_TRUE ? "true" : "false");
     } else if (value == LUA_NIL_VALUE || value == self->null || value == self->tombstone) {
         buffer_append_text(out, "null");
-    } else if (tag_of(value) == TAG_CDATA) {
-        return encoder_fail(self, "it is a literal such as 1LL; write neap.int \"1\" instead");
     } else {
-        return encoder_fail(self, "it is a %s, not data",
-                            tag_of(value) == TAG_FUNCTION ? "function" : "coroutine or object");
+        return encoder_refuse(self, value);
     }
     return true;
 }
 
 bool encode_json(encoder *self, buffer *out, lua_value value, bool is_time, int depth) {
+    if (self->leaves_out && depth == 1 && !survives_json(self, value, depth)) value = self->null;
     lua_tag tag = tag_of(value);
     if (tag == TAG_STRING) {
         const lua_string *string = object_of(value);

@@ -10,9 +10,9 @@ enum { MAX_ENCODED_BYTES = 1 << 30, MAX_PATH_BYTES = 200, KEEP_MEMBERS = 64 * 10
 encoder *encoder_new(const void *anchor) {
     encoder *self = memory_zeroed(1, sizeof *self);
     lua_value *const constants[] = {
-        &self->null,        &self->tombstone,    &self->document_key, &self->object_key,
-        &self->array_key,   &self->class_key,    &self->fields_key,   &self->times_key,
-        &self->to_json_key, &self->to_bytes_key,
+        &self->null,      &self->tombstone,   &self->document_key, &self->object_key,
+        &self->array_key, &self->class_key,   &self->fields_key,   &self->times_key,
+        &self->name_key,  &self->to_json_key, &self->to_bytes_key,
     };
     uint32_t item = 2;
     self->anchor = anchor;
@@ -56,6 +56,27 @@ bool encoder_fail(encoder *self, const char *format, ...) {
     self->result = ENCODE_FAILED;
     self->path.length = 0;
     return false;
+}
+
+bool encoder_check_descent(encoder *self, const buffer *out, int depth) {
+    if (depth > JSON_MAX_DEPTH) {
+        return encoder_fail(self, "it holds itself, or is nested more than %d deep",
+                            JSON_MAX_DEPTH);
+    }
+    return out->length <= self->length_limit || encoder_fail(self, "the event is over 1 GiB");
+}
+
+bool encoder_check_outlet(encoder *self, const buffer *out) {
+    return out->length <= MAX_ENCODED_BYTES ||
+           encoder_fail(self, "one event has made over 1 GiB of output");
+}
+
+bool encoder_refuse(encoder *self, lua_value value) {
+    if (tag_of(value) == TAG_CDATA) {
+        return encoder_fail(self, "it is a literal such as 1LL; write neap.int \"1\" instead");
+    }
+    return encoder_fail(self, "it is a %s, not data",
+                        tag_of(value) == TAG_FUNCTION ? "function" : "coroutine or object");
 }
 
 static bool blame(encoder *self, const char *step) {

@@ -20,5 +20,7 @@ encoder *encoder_new(const void *anchor);
 void encoder_free(encoder *self);
 const char *encoder_problem(encoder *self);
 
+// Appends the anchored value in the encoding of state.
+encode_result encoder_write_value(encoder *self, buffer *out);
 // Appends the anchored value as JSON. On any other result, `out` is as it was.
 encode_result encoder_write_json(encoder *self, buffer *out, bool converted);

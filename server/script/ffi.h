@@ -20,6 +20,7 @@
 #include "lib/url.h"
 #include "lib/uuid.h"
 #include "lib/zone.h"
+#include "script/decode_value.h"
 #include "script/document.h"
 #include "script/encoder.h"
 #include "script/integer.h"

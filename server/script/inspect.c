@@ -219,6 +219,30 @@ bool inspect_table(encoder *self, const lua_table *table, table_shape *shape) {
     return !has_other_keys || check_keys_differ(self, shape);
 }
 
+static void push_other_pair(encoder *self, lua_value key, lua_value value) {
+    *inspect_push(self, 1) = (member){.rank = key, .value = value};
+}
+
+void inspect_pairs(encoder *self, const lua_table *table, uint32_t item_count) {
+    table_shape shape = {.first = self->member_count};
+    census seen = take_census(self, table);
+    if (self->member_count > shape.first && table->metatable != NULL) {
+        rank_fields(self, table->metatable, &shape);
+    }
+    bool has_other_keys = seen.list_items + seen.other_keys > item_count;
+    for (uint32_t i = 0; has_other_keys && i < table->item_count; i++) {
+        if (table->items[i] == LUA_NIL_VALUE || (i >= 1 && i <= item_count)) continue;
+        push_other_pair(self, value_of_number(i), table->items[i]);
+    }
+    for (uint32_t i = 0; has_other_keys && i <= table->entry_mask; i++) {
+        const lua_entry *entry = &table->entries[i];
+        if (entry->value == LUA_NIL_VALUE || tag_of(entry->key) == TAG_STRING) continue;
+        push_other_pair(self, entry->key, entry->value);
+    }
+    size_t count = self->member_count - shape.first;
+    if (count > 1) sort_members(self->members + shape.first, count);
+}
+
 void inspect_decoded_members(encoder *self, table_shape *shape) {
     json_document *json = &shape->source->json;
     size_t others = shape->first;

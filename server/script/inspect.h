@@ -26,7 +26,7 @@ typedef struct member {
 struct encoder {
     const lua_table *anchor;
     lua_value null, tombstone;
-    lua_value document_key, object_key, array_key, class_key, fields_key, times_key;
+    lua_value document_key, object_key, array_key, class_key, fields_key, times_key, name_key;
     lua_value to_json_key, to_bytes_key;
     uint16_t exact_type;
 
@@ -37,6 +37,7 @@ struct encoder {
     buffer scratch;
 
     bool converted;
+    bool leaves_out; // of the outermost object, what does not survive JSON
     size_t length_limit;
     encode_result result;
     error problem;
@@ -57,6 +58,10 @@ typedef struct table_shape {
 // Starts on the anchored value, which will be appended to `out`.
 lua_value encoder_begin(encoder *self, const buffer *out, bool converted);
 bool encoder_fail(encoder *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// Each fails the value if it is past a limit, or always.
+bool encoder_check_descent(encoder *self, const buffer *out, int depth);
+bool encoder_check_outlet(encoder *self, const buffer *out);
+bool encoder_refuse(encoder *self, lua_value value);
 // Each adds a step to the path of a problem on the way out, and returns false.
 bool encoder_blame_key(encoder *self, const char *key, size_t length);
 bool encoder_blame_item(encoder *self, size_t index);
@@ -67,6 +72,9 @@ member *inspect_push(encoder *self, size_t count);
 bool inspect_table(encoder *self, const lua_table *table, table_shape *shape);
 // Also pushes a decoded object's own members, so that all of them are there in order.
 void inspect_decoded_members(encoder *self, table_shape *shape);
+// Pushes all that the table itself holds but its first items, in a fixed order. Where a key is no
+// string, `key` is NULL and `rank` is the key.
+void inspect_pairs(encoder *self, const lua_table *table, uint32_t item_count);
 // Whether the table's class defines the method.
 bool inspect_has_method(const encoder *self, const lua_table *table, lua_value name);
 // Whether the value is what the node's text says, so that the text can stand for it.
@@ -78,6 +86,10 @@ static inline const exact_view *inspect_exact(const encoder *self, lua_value val
     return is_exact ? (const exact_view *)cdata->contents : NULL;
 }
 
+// Appends one value in the encoding of state.
+bool encode_value(encoder *self, buffer *out, lua_value value, int depth);
+// Whether the value, written as JSON and decoded, would be to a script just what it is now.
+bool survives_json(encoder *self, lua_value value, int depth);
 // Appends one value as JSON, or as RFC 3339 text if it is a number and `is_time`.
 bool encode_json(encoder *self, buffer *out, lua_value value, bool is_time, int depth);
 // Appends RFC 3339 text, without quotes.

@@ -76,6 +76,12 @@ static inline lua_value value_of_string(const lua_string *string) {
     return ~(uint64_t)TAG_STRING << TAG_SHIFT | (uintptr_t)string;
 }
 
+static inline lua_value value_of_number(double number) {
+    lua_value value;
+    memcpy(&value, &number, sizeof value);
+    return value;
+}
+
 static inline double number_of(lua_value value) {
     if (raw_tag(value) == TAG_NUMBER) return (int32_t)value; // arm64 keeps integers apart
     double number;

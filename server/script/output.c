@@ -4,107 +4,173 @@
 
 #include "base/memory.h"
 
-enum { KEEP_BYTES = 1024 * 1024 };
+enum {
+    KEEP_BYTES = 512 * 1024,
+    KEEP_ITEMS = 16 * 1024,
+    ITEM_BYTES = sizeof(outlet_item) + sizeof(uint32_t)
+};
 
-void output_init(output *self, size_t outlet_count) {
-    *self = (output){.outlets = memory_zeroed(outlet_count, sizeof(outlet)),
-                     .outlet_count = outlet_count};
-}
-
-void output_clear(output *self) {
-    for (outlet *one = self->outlets; one < self->outlets + self->outlet_count; one++) {
-        buffer_reset(&one->data, KEEP_BYTES);
-        buffer_reset(&one->targets, KEEP_BYTES);
-        one->count = 0;
-        one->disordered = false;
-    }
-    buffer_reset(&self->failure_text, KEEP_BYTES);
-    self->failure_count = 0;
-    self->bytes = 0;
+void output_init(output *self, size_t sink_count, size_t level_count) {
+    *self = (output){.outlets = memory_zeroed(sink_count + level_count, sizeof(outlet)),
+                     .outlet_count = sink_count + level_count,
+                     .sink_count = sink_count};
 }
 
 static void outlet_free(outlet *self) {
     buffer_free(&self->data);
+    buffer_free(&self->tails);
     buffer_free(&self->targets);
     free(self->lengths);
-    free(self->origins);
+    free(self->items);
+    *self = (outlet){0};
+}
+
+static void outlet_clear(outlet *self) {
+    self->data.length = self->tails.length = self->targets.length = 0;
+    self->count = self->taken = 0;
+    self->disordered = false;
+}
+
+void output_clear(output *self) {
+    for (outlet *one = self->outlets; one < self->outlets + self->outlet_count; one++) {
+        if (one->data.capacity > KEEP_BYTES || one->capacity > KEEP_ITEMS) outlet_free(one);
+        outlet_clear(one);
+    }
+    self->next_serial = 0;
+    self->bytes = 0;
 }
 
 void output_free(output *self) {
     for (size_t i = 0; i < self->outlet_count; i++) outlet_free(&self->outlets[i]);
     free(self->outlets);
-    free(self->failures);
-    buffer_free(&self->failure_text);
 }
 
-// Neighbours with one target share its text, so that delivery can group them by number.
-static uint32_t keep_target(outlet *self, const char *target) {
-    if (self->count > 0 && strcmp(outlet_target(self, self->count - 1), target) == 0) {
-        return self->origins[self->count - 1].target;
+outlet_item *output_add(output *self, outlet *to, size_t start, uint64_t head, size_t tail_start) {
+    if (to->count == to->capacity) {
+        to->items = memory_grow(to->items, &to->capacity, to->count + 1, sizeof(outlet_item));
+        to->lengths = memory_resize(to->lengths, to->capacity, sizeof(uint32_t));
+    }
+    size_t index = to->count++;
+    size_t tail_length = to->tails.length - tail_start;
+    to->items[index] = (outlet_item){head, (uint32_t)tail_start, (uint32_t)tail_length,
+                                     (uint32_t)start, self->next_serial++};
+    to->lengths[index] = (uint32_t)(to->data.length - start);
+    self->bytes += to->lengths[index] + tail_length + ITEM_BYTES;
+    return &to->items[index];
+}
+
+uint32_t outlet_keep_target(outlet *self, const char *target) {
+    if (target == NULL) return 0;
+    if (self->count > 0 && strcmp(item_target((item_ref){self, self->count - 1}), target) == 0) {
+        return self->items[self->count - 1].target;
     }
     size_t start = self->targets.length;
     buffer_append(&self->targets, target, strlen(target) + 1);
     return (uint32_t)start + 1;
 }
 
-void outlet_add(outlet *self, size_t start, uint32_t record, const char *target) {
-    if (self->count == self->capacity) {
-        self->lengths =
-            memory_grow(self->lengths, &self->capacity, self->count + 1, sizeof(uint32_t));
-        self->origins = memory_resize(self->origins, self->capacity, sizeof(event_origin));
-    }
-    self->disordered |= self->count > 0 && self->origins[self->count - 1].record > record;
-    self->origins[self->count] = (event_origin){record, target ? keep_target(self, target) : 0};
-    self->lengths[self->count++] = (uint32_t)(self->data.length - start);
+void output_add_copy(output *self, size_t outlet_index, item_ref original) {
+    outlet *to = &self->outlets[outlet_index];
+    position at = item_position(original);
+    size_t start = to->data.length;
+    size_t tail_start = to->tails.length;
+    uint32_t target = outlet_index < self->sink_count
+                          ? outlet_keep_target(to, item_target(original))
+                          : original.from->items[original.index].target;
+    buffer_reserve(&to->data, 0);
+    buffer_append(&to->data, item_data(original), original.from->lengths[original.index]);
+    buffer_append(&to->tails, at.tail, at.tail_length);
+    output_add(self, to, start, at.head, tail_start)->target = target;
 }
 
-void output_drop_events(output *self, uint32_t first_record) {
+void output_drop_from(output *self, uint32_t serial) {
     for (outlet *one = self->outlets; one < self->outlets + self->outlet_count; one++) {
-        while (one->count > 0 && one->origins[one->count - 1].record >= first_record) {
-            one->data.length -= one->lengths[--one->count];
+        while (one->count > 0 && one->items[one->count - 1].serial >= serial) {
+            one->data.length = one->items[--one->count].start;
+            one->tails.length = one->items[one->count].tail_start;
         }
     }
 }
 
-void output_drop_failures(output *self, uint32_t first_record) {
-    while (self->failure_count > 0 &&
-           self->failures[self->failure_count - 1].record >= first_record) {
-        self->failure_text.length = self->failures[--self->failure_count].step;
-    }
+static int compare_items(const void *left, const void *right) {
+    return position_compare(item_position(*(const item_ref *)left),
+                            item_position(*(const item_ref *)right));
 }
 
-typedef struct placed_event {
-    uint32_t record;
-    size_t index;
-    size_t start;
-} placed_event;
-
-static int compare_events(const void *left, const void *right) {
-    const placed_event *a = left;
-    const placed_event *b = right;
-    if (a->record != b->record) return a->record < b->record ? -1 : 1;
-    return a->index < b->index ? -1 : 1;
+static bool is_in_order(const outlet *self) {
+    for (size_t i = self->taken + 1; self->disordered && i < self->count; i++) {
+        if (compare_items(&(item_ref){self, i - 1}, &(item_ref){self, i}) > 0) return false;
+    }
+    return true;
 }
 
-static void outlet_sort(outlet *self) {
-    placed_event *events = memory_zeroed(self->count, sizeof *events);
-    for (size_t i = 0, start = 0; i < self->count; start += self->lengths[i++]) {
-        events[i] = (placed_event){self->origins[i].record, i, start};
-    }
-    qsort(events, self->count, sizeof *events, compare_events);
-    outlet sorted = {0};
-    for (const placed_event *event = events; event < events + self->count; event++) {
-        size_t start = sorted.data.length;
-        buffer_append(&sorted.data, self->data.data + event->start, self->lengths[event->index]);
-        outlet_add(&sorted, start, event->record, outlet_target(self, event->index));
-    }
-    free(events);
-    outlet_free(self);
-    *self = sorted;
+static void rebuild(output *self, size_t index) {
+    outlet old = self->outlets[index];
+    size_t count = old.count - old.taken;
+    item_ref *kept = memory_resize(NULL, count, sizeof *kept);
+    for (size_t i = 0; i < count; i++) kept[i] = (item_ref){&old, old.taken + i};
+    if (old.disordered) qsort(kept, count, sizeof *kept, compare_items);
+    self->outlets[index] = (outlet){0};
+    for (size_t i = 0; i < count; i++) output_add_copy(self, index, kept[i]);
+    free(kept);
+    outlet_free(&old);
 }
 
-void output_sort(output *self) {
+void output_tidy(output *self) {
     for (size_t i = 0; i < self->outlet_count; i++) {
-        if (self->outlets[i].disordered) outlet_sort(&self->outlets[i]);
+        outlet *one = &self->outlets[i];
+        if (one->taken == one->count) outlet_clear(one);
+        if (one->taken > 0 || !is_in_order(one)) rebuild(self, i);
+        one->disordered = false;
     }
+    self->bytes = output_untaken_bytes(self);
+}
+
+size_t output_untaken_bytes(const output *self) {
+    size_t bytes = 0;
+    for (const outlet *one = self->outlets; one < self->outlets + self->outlet_count; one++) {
+        if (one->taken == one->count) continue;
+        const outlet_item *first = &one->items[one->taken];
+        bytes += one->data.length - first->start + one->tails.length - first->tail_start +
+                 (one->count - one->taken) * ITEM_BYTES;
+    }
+    return bytes;
+}
+
+typedef struct cursor {
+    outlet *from;
+    position next;
+} cursor;
+
+// Moves the first cursor back to its place among the rest, which are in order.
+static void reorder(cursor *cursors, size_t count) {
+    cursor moved = cursors[0];
+    size_t at = 0;
+    for (; at + 1 < count && position_compare(cursors[at + 1].next, moved.next) < 0; at++) {
+        cursors[at] = cursors[at + 1];
+    }
+    cursors[at] = moved;
+}
+
+void output_take(output *const *outputs, size_t count, size_t outlet_index, position limit,
+                 item_visitor *visit, void *context) {
+    cursor *cursors = memory_resize(NULL, count, sizeof *cursors);
+    size_t first = count;
+    for (size_t i = 0; i < count; i++) {
+        outlet *from = &outputs[i]->outlets[outlet_index];
+        if (from->taken == from->count) continue;
+        cursors[--first] = (cursor){from, item_position((item_ref){from, from->taken})};
+        reorder(cursors + first, count - first);
+    }
+    while (first < count && position_compare(cursors[first].next, limit) < 0) {
+        outlet *from = cursors[first].from;
+        visit(context, (item_ref){from, from->taken++});
+        if (from->taken == from->count) {
+            first++;
+        } else {
+            cursors[first].next = item_position((item_ref){from, from->taken});
+            reorder(cursors + first, count - first);
+        }
+    }
+    free(cursors);
 }

@@ -1,5 +1,5 @@
-// What a stage made of a batch: encoded events for each sink, and the records that failed.
-// One thread holds an output at a time.
+// What a task made: items in position order, in an outlet for each sink, one for failures, and one
+// for each later level. One thread writes an output at a time, and others read it in between.
 #pragma once
 
 #include <stdbool.h>
@@ -7,57 +7,87 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
+#include "script/position.h"
 
-typedef struct event_origin {
-    uint32_t record; // its place in the batch
-    uint32_t target; // 0, or 1 + where its target starts in `targets`
-} event_origin;
+typedef struct outlet_item {
+    uint64_t head;
+    uint32_t tail_start; // in the outlet's `tails`
+    uint32_t tail_length;
+    uint32_t start;  // in its `data`
+    uint32_t serial; // counts the items of all outlets, in the order in which they were made
+    // For a sink: 0, or 1 + where the computed target starts in `targets`. For a level: the key's
+    // group, or TO_EVERY_WORKER.
+    uint32_t target;
+} outlet_item;
 
-// The events for one sink.
+#define TO_EVERY_WORKER UINT32_MAX
+
 typedef struct outlet {
     buffer data;
+    outlet_item *items;
     uint32_t *lengths;
-    event_origin *origins;
     size_t count;
     size_t capacity;
+    size_t taken; // by output_take
+    buffer tails;
     buffer targets;
-    bool disordered; // some event comes before one from an earlier record
+    bool disordered;
 } outlet;
-
-// All but `record` and `script_line` are places in the output's `failure_text`.
-typedef struct failure {
-    uint32_t record;
-    uint32_t script_line; // 0 if the script had no part in it
-    size_t step;
-    size_t script;
-    size_t message;
-    size_t bytes;
-    size_t bytes_length;
-} failure;
 
 typedef struct output {
     outlet *outlets;
     size_t outlet_count;
-    failure *failures; // in record order
-    size_t failure_count;
-    size_t failure_capacity;
-    buffer failure_text;
-    size_t bytes; // added since it was cleared
+    size_t sink_count; // the sinks' outlets come first
+    uint32_t next_serial;
+    size_t bytes; // about how much it holds
 } output;
 
-void output_init(output *self, size_t outlet_count);
+typedef struct item_ref {
+    const outlet *from;
+    size_t index;
+} item_ref;
+
+void output_init(output *self, size_t sink_count, size_t level_count);
 void output_clear(output *self);
 void output_free(output *self);
 
-// Makes the outlet's bytes from `start` on into an event. `target` may be NULL.
-void outlet_add(outlet *self, size_t start, uint32_t record, const char *target);
-// Takes back the events that this record and later ones made; they must be the last ones added.
-void output_drop_events(output *self, uint32_t first_record);
-void output_drop_failures(output *self, uint32_t first_record);
-// Puts each outlet's events in record order, keeping the order within a record.
-void output_sort(output *self);
+// Makes the outlet's bytes from `start` on into an item, whose tail the caller has just appended.
+outlet_item *output_add(output *self, outlet *to, size_t start, uint64_t head, size_t tail_start);
+// The `target` of the next item for a sink. Neighbours share one, so that they are written
+// together.
+uint32_t outlet_keep_target(outlet *self, const char *target);
+void output_add_copy(output *self, size_t outlet_index, item_ref original);
+// Takes back the items from this serial on.
+void output_drop_from(output *self, uint32_t serial);
+// Restores position order, and lets go of the items that are taken.
+void output_tidy(output *self);
+size_t output_untaken_bytes(const output *self);
 
-static inline const char *outlet_target(const outlet *self, size_t event) {
-    uint32_t target = self->origins[event].target;
-    return target == 0 ? NULL : self->targets.data + target - 1;
+typedef void item_visitor(void *context, item_ref item);
+// Takes, in position order, the items before `limit` from one outlet of each output.
+void output_take(output *const *outputs, size_t count, size_t outlet_index, position limit,
+                 item_visitor *visit, void *context);
+
+static inline size_t failure_outlet(const output *self) {
+    return self->sink_count;
+}
+
+// Levels count from 0, and nothing is sent to that one.
+static inline size_t level_outlet(const output *self, size_t level) {
+    return self->sink_count + level;
+}
+
+static inline position item_position(item_ref ref) {
+    const outlet_item *item = &ref.from->items[ref.index];
+    const char *tail = item->tail_length > 0 ? ref.from->tails.data + item->tail_start : NULL;
+    return (position){item->head, tail, item->tail_length};
+}
+
+static inline const char *item_data(item_ref ref) {
+    return ref.from->data.data + ref.from->items[ref.index].start;
+}
+
+static inline const char *item_target(item_ref ref) {
+    uint32_t target = ref.from->items[ref.index].target;
+    return target == 0 ? NULL : ref.from->targets.data + target - 1;
 }

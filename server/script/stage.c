@@ -1,12 +1,6 @@
-#include "script/stage.h"
-
-#include "base/clock.h"
-#include "base/memory.h"
-#include "base/secret.h"
+// Stretches and units, and the records of level 0.
 #include "codec/json_row.h"
-
-// Steps can multiply their input, so output past this is delivered before the batch is done.
-enum { EARLY_DELIVERY_BYTES = 2 * 1024 * 1024, MAX_MESSAGE_BYTES = 4096 };
+#include "script/stage_parts.h"
 
 void stage_init(stage *self) {
     *self = (stage){.scanner = json_scanner_new()};
@@ -16,48 +10,167 @@ void stage_free(stage *self) {
     json_scanner_free(self->scanner);
     cells_free(&self->row);
     notes_free(&self->proposals);
+    buffer_free(&self->position.tail);
+    buffer_free(&self->stretch_place.tail);
+    buffer_free(&self->held);
+    buffer_free(&self->tick_times);
 }
 
-void stage_begin(stage *self, const batch *input, output *made) {
-    self->input = input;
-    self->output = made;
-    self->read_ms = (double)clock_wall_ms();
-    self->next = 0;
-    self->has_turn = false;
-    self->halted = false;
-}
-
-// From here on, the records taken so far cannot be taken back.
-static inline void settle(stage *self) {
-    document_clear(self->document);
-    if (self->proposals.packed.length > 0) stage_settle_columns(self, true);
-    if (self->output->bytes > EARLY_DELIVERY_BYTES && self->next < self->input->count &&
-        !self->halted) {
-        self->has_turn = true;
-        self->halted = !self->host->deliver_early(self->host, self->next);
+void stage_begin(stage *self, task *work) {
+    self->task = work;
+    self->is_under_way = false;
+    self->tick_times.length = 0;
+    work->state = TASK_RUNNING;
+    output_tidy(&work->output);
+    if (!work->has_begun && work->level > 0 && self->state->levels[work->level].has_timers) {
+        place_set(&self->position, (position){0});
+        sweep_start(self)->kind = SWEEP_NEWS;
     }
+    work->has_begun = true;
+}
+
+static stage_mark mark_now(const stage *self) {
+    size_t undo = self->state != NULL ? cache_mark(self->state->cache) : 0;
+    return (stage_mark){self->task->output.next_serial, (uint32_t)undo};
+}
+
+void stage_keep(stage *self) {
+    self->mark = mark_now(self);
+}
+
+void stage_roll_back(stage *self, stage_mark mark) {
+    output_drop_from(&self->task->output, mark.serial);
+    stage_settle_columns(self, mark.serial, false);
+    if (self->state != NULL) cache_rollback(self->state->cache, mark.undo);
+    self->tick_times.length = 0;
+}
+
+// From here on, the units taken so far cannot be taken back.
+static inline void settle(stage *self) {
+    task *work = self->task;
+    if (!self->is_under_way || work->state == TASK_NEEDS_TURN) return;
+    self->is_under_way = false;
+    document_clear(self->document);
+    if (self->proposals.packed.length > 0) stage_settle_columns(self, UINT32_MAX, true);
+    if (self->state == NULL) return;
+    work->has_turn = false;
+    if (work->level == 0) return;
+    cache_settle(self->state->cache);
+    if (cache_failure(self->state->cache) != NULL) work->state = TASK_HALTED;
+}
+
+bool stage_between_units(stage *self) {
+    if (!self->holding) settle(self);
+    return self->task->state == TASK_RUNNING;
+}
+
+bool stage_begin_unit(stage *self) {
+    task *work = self->task;
+    self->ordinal = 0;
+    self->first_held = (int32_t)self->held.length;
+    self->record = (int32_t)record_of_head(self->position.head);
+    self->mark = mark_now(self);
+    if (self->is_under_way) return true;
+    if (work->output.bytes > TASK_PAUSE_BYTES) {
+        work->state = TASK_PAUSED;
+        place_set(&work->stopped_at, position_of(&self->position));
+        return false;
+    }
+    self->is_under_way = true;
+    self->stretch_mark = self->mark;
+    self->stretch_start = work->next;
+    if (self->state != NULL) place_set(&self->stretch_place, position_of(&self->position));
+    return true;
 }
 
 bool stage_open_stretch(stage *self, uint32_t count, bool holding) {
+    task *work = self->task;
     settle(self);
-    uint32_t left = (uint32_t)self->input->count - self->next;
-    self->stretch_start = self->next;
-    self->stretch_end = self->next + (count < left ? count : left);
+    uint32_t left = work->count - work->next;
+    self->stretch_end = work->next + (count < left ? count : left);
     self->holding = holding;
-    return left > 0 && !self->halted;
+    self->held.length = 0;
+    return work->state == TASK_RUNNING;
 }
 
 void stage_rewind(stage *self) {
-    output_drop_events(self->output, self->stretch_start);
-    output_drop_failures(self->output, self->stretch_start);
-    self->record = self->stretch_start;
-    stage_settle_columns(self, false);
-    self->next = self->stretch_start;
-    self->halted = false;
+    stage_roll_back(self, self->stretch_mark);
+    self->task->next = self->stretch_start;
+    if (self->task->state != TASK_NEEDS_TURN) self->task->state = TASK_RUNNING;
+}
+
+void stage_ask_for_turn(stage *self) {
+    self->task->state = TASK_NEEDS_TURN;
+    place_set(&self->task->stopped_at, position_of(&self->stretch_place));
+}
+
+bool stage_end(stage *self, error *err) {
+    if (self->task->state == TASK_NEEDS_TURN) {
+        stage_rewind(self);
+        document_clear(self->document);
+        self->state->has_overdue = false;
+    }
+    output_tidy(&self->task->output);
+    if (self->state == NULL) return true;
+    cache_rest(self->state->cache);
+    const error *cause = cache_failure(self->state->cache);
+    if (cause != NULL) *err = *cause;
+    return cause == NULL;
+}
+
+outlet_item *stage_emit(stage *self, outlet *to, size_t start) {
+    size_t tail_start = to->tails.length;
+    uint64_t head = self->position.head;
+    if (self->is_nested) {
+        buffer_append(&to->tails, self->position.tail.data, self->position.tail.length);
+        tail_add_ordinal(&to->tails, self->ordinal++);
+    } else {
+        head += ++self->ordinal;
+    }
+    to->disordered |= self->holding;
+    return output_add(&self->task->output, to, start, head, tail_start);
+}
+
+// In `held`, the tail follows this.
+typedef struct held_event {
+    event_context context;
+    value_reader unit_values;
+    uint64_t head;
+    size_t tail_length;
+    uint32_t ordinal;
+    bool is_nested;
+} held_event;
+
+int32_t stage_hold(stage *self) {
+    const buffer *tail = &self->position.tail;
+    held_event saved = {self->context, self->unit_values, self->position.head,
+                        tail->length,  self->ordinal++,   self->is_nested};
+    size_t start = self->held.length;
+    buffer_append(&self->held, &saved, sizeof saved);
+    buffer_append(&self->held, tail->data, tail->length);
+    return (int32_t)start;
+}
+
+void stage_resume(stage *self, int32_t held) {
+    held_event saved;
+    memcpy(&saved, self->held.data + held, sizeof saved);
+    place_set(&self->position,
+              (position){saved.head, self->held.data + held + sizeof saved, saved.tail_length});
+    if (saved.is_nested) {
+        tail_add_ordinal(&self->position.tail, saved.ordinal);
+    } else {
+        self->position.head += saved.ordinal + 1;
+    }
+    self->context = saved.context;
+    self->unit_values = saved.unit_values;
+    self->record = (int32_t)record_of_head(saved.head);
+    self->mark = self->stretch_mark;
+    self->is_nested = true;
+    self->ordinal = 0;
 }
 
 static uint32_t decode(stage *self, const char *bytes, const record *one) {
-    const batch *input = self->input;
+    const batch *input = self->task->input;
     json_document *json = &self->document->json;
     if (input->format == FORMAT_JSONL) {
         json->text = input->data.data;
@@ -70,65 +183,43 @@ static uint32_t decode(stage *self, const char *bytes, const record *one) {
     return json_add_row(json, &self->row, &input->columns, &self->problem);
 }
 
-found stage_next(stage *self, bool as_bytes) {
-    const batch *input = self->input;
+static inline const record *take_record(stage *self) {
+    task *work = self->task;
+    if (!stage_between_units(self)) return NULL;
+    if (work->next == self->stretch_end) {
+        if (work->next == work->count) work->state = TASK_CAUGHT_UP;
+        return NULL;
+    }
+    self->position.head = head_of_record(work->next);
+    self->position.tail.length = 0;
+    self->is_nested = false;
+    if (!stage_begin_unit(self)) return NULL;
+    double now = (double)work->news->now_ms;
+    self->context = (event_context){.time = now, .source_time = now, .has_origin = true};
+    return &work->input->records[work->next++];
+}
+
+found stage_next_record(stage *self, bool as_bytes) {
+    const batch *input = self->task->input;
     document *value = self->document;
-    for (;;) {
-        if (!self->holding) settle(self);
-        if (self->next == self->stretch_end || self->halted) return FOUND_NOTHING;
-        self->record = self->next++;
-        const record *one = &input->records[self->record];
-        const char *bytes = input->data.data + one->start;
+    for (const record *one; (one = take_record(self)) != NULL;) {
+        const char *step = "read";
+        const char *problem = self->problem.message;
         if (one->problem != 0) {
-            stage_fail(self, "read", "", 0, input->problems.data + one->problem - 1, NULL, 0);
+            problem = input->problems.data + one->problem - 1;
         } else if (input->format == FORMAT_AUTO) {
             value->number = (double)one->offset;
             return FOUND_NUMBER;
         } else if (as_bytes || input->format == FORMAT_LINES || input->format == FORMAT_BYTES) {
-            value->text = bytes;
+            value->text = input->data.data + one->start;
             value->length = (int32_t)one->length;
             return FOUND_STRING;
         } else {
-            uint32_t root = decode(self, bytes, one);
+            uint32_t root = decode(self, input->data.data + one->start, one);
             if (root != 0) return document_read(value, root);
-            stage_fail(self, "decode", "", 0, self->problem.message, NULL, 0);
+            step = "decode";
         }
+        stage_fail(self, step, "", 0, problem, NULL, 0, NULL, 0, false);
     }
-}
-
-static size_t keep_text(buffer *texts, const char *text) {
-    size_t start = texts->length;
-    secret_redact(texts, text, strlen(text));
-    if (texts->length > start + MAX_MESSAGE_BYTES) texts->length = start + MAX_MESSAGE_BYTES;
-    buffer_append_byte(texts, '\0');
-    return start;
-}
-
-void stage_fail(stage *self, const char *step, const char *script, uint32_t script_line,
-                const char *message, const char *bytes, size_t bytes_length) {
-    output *out = self->output;
-    buffer *texts = &out->failure_text;
-    output_drop_events(out, self->record);
-    stage_settle_columns(self, false);
-    if (bytes == NULL) {
-        const record *one = &self->input->records[self->record];
-        bytes = self->input->data.data + one->start;
-        bytes_length = one->length;
-    }
-    out->failures =
-        memory_grow(out->failures, &out->failure_capacity, out->failure_count + 1, sizeof(failure));
-    failure *added = &out->failures[out->failure_count++];
-    *added = (failure){.record = self->record, .script_line = script_line};
-    added->step = keep_text(texts, step);
-    added->script = keep_text(texts, script);
-    added->message = keep_text(texts, message);
-    added->bytes = texts->length;
-    added->bytes_length = bytes_length;
-    buffer_append(texts, bytes, bytes_length);
-    out->bytes += texts->length - added->step;
-    // Delivery decides whether the pipeline stops; this only saves running on in vain.
-    if (out->failure_count >= self->max_failures) {
-        uint32_t first = out->failures[out->failure_count - self->max_failures].record;
-        self->halted |= self->record - first + 1 == self->max_failures;
-    }
+    return FOUND_NOTHING;
 }

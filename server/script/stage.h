@@ -1,7 +1,8 @@
-// One worker's pass over a batch, as lua/neap/stage.lua drives it: it takes each record's value,
-// runs the steps, and writes to sinks or reports a failure. A record passes whole or not at all.
+// One worker's pass over a task, as lua/neap/stage.lua drives it. Lua takes each unit (a record, a
+// message or a timer), runs the steps, and writes to sinks, state and later levels, or reports a
+// failure. A unit passes whole or not at all.
 //
-// Records are taken in stretches. If `holding`, all values of a stretch stay alive together, for
+// Units are taken in stretches. If `holding`, all values of a stretch stay alive together, for
 // steps that work on many at once; otherwise each value ends when the next is taken.
 #pragma once
 
@@ -9,61 +10,115 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "codec/batch.h"
-#include "script/document.h"
+#include "script/decode_value.h"
 #include "script/encoder.h"
-#include "script/output.h"
+#include "script/task.h"
 
-// What a stage needs from the engine. Both may wait, and return false if the pipeline has failed.
+// What travels with an event, beside its key and value.
+typedef struct event_context {
+    double time;
+    double source_time;
+    double window_start;
+    double window_end;
+    bool has_window;
+    bool has_origin; // it stems from the current record
+    bool is_stamped; // its time is its partition's, by which it can be late
+} event_context;
+
+// A point to which output and state can be taken back.
+typedef struct stage_mark {
+    uint32_t serial;
+    uint32_t undo;
+} stage_mark;
+
+// What a stage needs from the engine.
 typedef struct stage_host stage_host;
 struct stage_host {
-    // Returns once every earlier batch is delivered.
+    // Waits until all before the task is delivered. Returns false if it cannot.
     bool (*await_turn)(stage_host *self);
-    // Delivers and clears the output so far, which covers the records before `end`.
-    bool (*deliver_early)(stage_host *self, uint32_t end);
 };
 
 typedef struct stage {
     // Set by Lua.
     document *document;
     encoder *encoder;
-    int32_t step;    // the one that is running
-    uint32_t record; // the one whose value is passing
+    int32_t step; // the one that is running
+
+    // Of the current unit. Lua may change the first two.
+    event_context context;
+    stage_mark mark; // to which a failure goes back
+    int32_t record;
+    int32_t entry;   // a message's step, or -1 less a timer's keyspace
+    const char *key; // NULL if it has none
+    int32_t key_length;
+    bool has_companion; // a message's second value
+    double due;         // of a timer
+    const char *suffix;
+    int32_t suffix_length;
+
+    // Of the row that was loaded or has come due. `values` also serves a message.
+    value_reader values;
+    row_header header;
+    bool row_changed; // by stage_store
 
     // Set by the engine.
     stage_host *host;
     struct sink_form **forms; // by sink
-    uint32_t max_failures;    // in a row
-    const batch *input;
-    output *output;
-    double read_ms;
+    bool stops_at_failure;
+    task *task;
+    struct stage_state *state; // NULL if no step keeps any
 
-    uint32_t next;
+    place position;
+    uint32_t ordinal; // how many things the unit has emitted
+    bool is_nested;   // their positions go in the tail
+    place stretch_place;
+    stage_mark stretch_mark;
     uint32_t stretch_start;
     uint32_t stretch_end;
     bool holding;
-    bool has_turn;
-    bool halted;
+    bool is_under_way;
+    buffer held;
+    int32_t first_held; // the number under which the current unit's first value is, or would be
+    buffer tick_times;  // by `timestamp` step: the latest that this task has told
+    value_reader unit_values;
     json_scanner *scanner;
     cells row;
-    notes proposals; // of columns: by target, the sink and the record
+    notes proposals; // of columns: by target, the sink and the serial
     error problem;
 } stage;
 
+// stage.c
+
 void stage_init(stage *self);
 void stage_free(stage *self);
-void stage_begin(stage *self, const batch *input, output *made);
+void stage_begin(stage *self, task *work);
+// Fails if the state could not be read or written.
+bool stage_end(stage *self, error *err);
 
-// Starts the next stretch, of at most `count` records. Returns false when the batch is done.
+// Starts the next stretch, of at most `count` units. Returns false when the task has stopped.
 bool stage_open_stretch(stage *self, uint32_t count, bool holding);
 // Takes back all that the stretch did, so that it can be done again.
 void stage_rewind(stage *self);
-// The next record's value, in `document`, or FOUND_NOTHING at the stretch's end. With `as_bytes` it
-// is not decoded. A record that cannot be decoded fails here, and is passed over.
-found stage_next(stage *self, bool as_bytes);
-// Takes back the record's output and reports it. `bytes` replaces the record's own, unless NULL.
+// Level 0. The next record's value, in `document`, or FOUND_NOTHING at the stretch's end. With
+// `as_bytes` it is not decoded. A record that cannot be decoded fails here, and is passed over.
+found stage_next_record(stage *self, bool as_bytes);
+// Later levels. Takes the next message or timer, or returns false at the stretch's end.
+bool stage_next_unit(stage *self);
+// From here on, a failure leaves what the unit has done so far.
+void stage_keep(stage *self);
+// Saves the current event's position and context for the rest of the stretch, under the number
+// that it returns. stage_resume makes them current again.
+int32_t stage_hold(stage *self);
+void stage_resume(stage *self, int32_t held);
+
+// stage_fail.c
+
+// Takes back the unit's work and reports it. `bytes` replaces the record's own, unless NULL.
 void stage_fail(stage *self, const char *step, const char *script, uint32_t script_line,
-                const char *message, const char *bytes, size_t bytes_length);
+                const char *message, const char *key, size_t key_length, const char *bytes,
+                size_t bytes_length, bool is_fatal);
+
+// stage_write.c
 
 typedef enum write_mode {
     WRITE_VALUE,
@@ -74,5 +129,27 @@ typedef enum write_mode {
 // Encodes the encoder's anchored value for a sink. `target` is NULL unless the sink computes one.
 encode_result stage_write(stage *self, uint32_t sink, const char *target, size_t target_length,
                           write_mode mode);
-// Confirms all columns that stage_write proposed, or withdraws those from `record` on.
-void stage_settle_columns(stage *self, bool confirmed);
+
+// stage_send.c
+
+// Sends the anchored value, and the anchor's item 0 if that is not nil, to a step of a later level.
+encode_result stage_send(stage *self, uint32_t level, int32_t entry, const char *key,
+                         size_t length);
+// Whether a `timestamp` step's time is worth telling, because it is later than the last.
+bool stage_is_new_time(stage *self, int32_t step, double time);
+void stage_send_tick(stage *self, uint32_t level, int32_t step, double time);
+
+// stage_state.c. A NULL key stands for the row that stage_name_row named last.
+
+void stage_name_row(stage *self, const char *key, size_t length, double due, const char *suffix,
+                    size_t suffix_length);
+// Sets `values` and `header`, if there is such a row.
+bool stage_load(stage *self, uint32_t space, const char *key, size_t length);
+// Stores the anchored value.
+encode_result stage_store(stage *self, uint32_t space, const char *key, size_t length, double time,
+                          double stamp);
+// Returns whether there was such a row.
+bool stage_erase(stage *self, uint32_t space, const char *key, size_t length);
+// The time up to which a timed keyspace's rows are due, and for which this event comes too late.
+double stage_due_through(stage *self, uint32_t space);
+double stage_late_through(stage *self, uint32_t space);

@@ -1,20 +1,20 @@
 // One event on its way to a sink, in that sink's format.
 #include "script/encode_csv.h"
 #include "script/sink_form.h"
-#include "script/stage.h"
+#include "script/stage_parts.h"
 
 typedef struct proposal {
     uint32_t sink;
-    uint32_t record;
+    uint32_t serial;
 } proposal;
 
-void stage_settle_columns(stage *self, bool confirmed) {
+void stage_settle_columns(stage *self, uint32_t serial, bool confirmed) {
     notes kept = {0};
     note entry;
     for (size_t cursor = 0; notes_next(&self->proposals, &cursor, &entry);) {
         proposal made;
         memcpy(&made, entry.value, sizeof made);
-        if (confirmed || made.record >= self->record) {
+        if (confirmed == (made.serial < serial)) {
             sink_form_settle(self->forms[made.sink], entry.key, confirmed);
         } else {
             notes_set(&kept, entry.key, entry.value, entry.length);
@@ -24,20 +24,29 @@ void stage_settle_columns(stage *self, bool confirmed) {
     self->proposals = kept;
 }
 
+// Where there are later levels, earlier batches need this worker, so it cannot simply wait.
+static bool take_turn(stage *self) {
+    task *work = self->task;
+    if (work->has_turn) return true;
+    if (self->state != NULL) {
+        stage_ask_for_turn(self);
+    } else if (self->host->await_turn(self->host)) {
+        work->has_turn = true;
+    } else {
+        work->state = TASK_HALTED;
+    }
+    return work->has_turn || encoder_fail(self->encoder, "earlier events are not yet written");
+}
+
 static const cells *infer_columns(stage *self, uint32_t sink, const char *target,
                                   const table_shape *row) {
     sink_form *form = self->forms[sink];
-    if (!self->has_turn && !self->host->await_turn(self->host)) {
-        self->halted = true;
-        encoder_fail(self->encoder, "the pipeline has stopped");
-        return NULL;
-    }
-    self->has_turn = true;
+    if (!take_turn(self)) return NULL;
     const cells *columns = sink_form_columns(form, target, true);
     if (columns != NULL) return columns;
     cells names = {0};
     if (encode_csv_columns(self->encoder, row, &names)) {
-        proposal made = {sink, self->record};
+        proposal made = {sink, self->task->output.next_serial};
         notes_set(&self->proposals, target != NULL ? target : "", (const char *)&made, sizeof made);
         columns = sink_form_propose(form, target, &names);
     }
@@ -94,23 +103,20 @@ static bool write_value(stage *self, buffer *out, uint32_t sink, const char *tar
 
 encode_result stage_write(stage *self, uint32_t sink, const char *target, size_t target_length,
                           write_mode mode) {
-    static const size_t MAX_OUTLET_BYTES = (size_t)1 << 30;
     const sink_form *form = self->forms[sink];
     if (target != NULL && !form->check_target(target, target_length, &self->problem)) {
         encoder_fail(self->encoder, "%s", self->problem.message);
         return ENCODE_FAILED;
     }
-    outlet *out = &self->output->outlets[sink];
-    size_t start = out->data.length;
-    bool written = write_value(self, &out->data, sink, target, mode);
-    if (written && out->data.length > MAX_OUTLET_BYTES) {
-        written = encoder_fail(self->encoder, "one event has made over 1 GiB of output");
-    }
-    if (!written) {
-        out->data.length = start;
+    outlet *to = &self->task->output.outlets[sink];
+    size_t start = to->data.length;
+    buffer_reserve(&to->data, 0); // so that even an empty event has an address
+    if (!write_value(self, &to->data, sink, target, mode) ||
+        !encoder_check_outlet(self->encoder, &to->data)) {
+        to->data.length = start;
         return self->encoder->result;
     }
-    outlet_add(out, start, self->record, target);
-    self->output->bytes += out->data.length - start + sizeof(event_origin) + target_length;
+    uint32_t kept_target = outlet_keep_target(to, target);
+    stage_emit(self, to, start)->target = kept_target;
     return ENCODE_DONE;
 }

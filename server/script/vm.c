@@ -8,11 +8,19 @@
 #include "script/lua_view.h"
 
 #ifdef NEAP_SANITIZED
-#define mi_malloc malloc
-#define mi_realloc realloc
+#define mi_heap_malloc(heap, size) malloc(size)
+#define mi_heap_realloc(heap, block, size) realloc(block, size)
 #define mi_free free
 #else
 #include <mimalloc.h>
+
+// Lua's short-lived objects get pages of their own. Among the state's rows, they would be spread
+// over all of memory and miss the cache.
+static mi_heap_t *thread_heap(void) {
+    static _Thread_local mi_heap_t *heap;
+    if (heap == NULL) heap = mi_heap_new();
+    return heap;
+}
 #endif
 
 static void *allocate(void *context, void *block, size_t old_size, size_t size) {
@@ -21,7 +29,8 @@ static void *allocate(void *context, void *block, size_t old_size, size_t size) 
         mi_free(block);
         return NULL;
     }
-    return block == NULL ? mi_malloc(size) : mi_realloc(block, size);
+    return block == NULL ? mi_heap_malloc(thread_heap(), size)
+                         : mi_heap_realloc(thread_heap(), block, size);
 }
 
 // Chunk names start with "=neap", which is how error reports tell these frames from a script's.

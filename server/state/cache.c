@@ -58,7 +58,8 @@ static bool is_timed(const state_cache *self, uint32_t space) {
 // With its share of the table, the heap and the allocator's rounding.
 static size_t entry_cost(const state_cache *self, const entry *item) {
     size_t size = sizeof *item + item->key_length + item->value_room;
-    return size + size / 8 + 2 * sizeof(table_slot) + is_timed(self, item->space) * 2 * sizeof(heap_item);
+    return size + size / 8 + 3 * sizeof(table_slot) +
+           is_timed(self, item->space) * 2 * sizeof(heap_item);
 }
 
 static entry *entry_new(state_cache *self, uint32_t space, const char *key, size_t key_length,
@@ -95,7 +96,8 @@ void entry_drop(state_cache *self, table_slot *slot) {
     cached_space *space = &self->spaces[item->space];
     buffer *from = &space->unloaded_from;
     if (item->present && is_timed(self, item->space) &&
-        (space->all_loaded || bytes_compare(item->bytes, item->key_length, from->data, from->length) < 0)) {
+        (space->all_loaded ||
+         bytes_compare(item->bytes, item->key_length, from->data, from->length) < 0)) {
         space->all_loaded = false;
         from->length = 0;
         buffer_append(from, item->bytes, item->key_length);
@@ -115,12 +117,14 @@ static entry *add_clean(state_cache *self, table_slot *slot, uint32_t hash, uint
 }
 
 // NULL if it is known that there is no row, and no entry says so.
-static entry *fetch(state_cache *self, uint32_t hash, uint32_t space, const char *key, size_t length) {
+static entry *fetch(state_cache *self, uint32_t hash, uint32_t space, const char *key,
+                    size_t length) {
     table_slot *slot = table_find(&self->table, hash, space, key, length);
     if (slot->item != NULL || self->spaces[space].complete) return slot->item;
     bool found = false;
-    self->failed = self->failed || !store_get_row(self->reader, self->settings.keyspaces[space].id, key,
-                                                  length, &self->loaded, &found, &self->failure);
+    self->failed =
+        self->failed || !store_get_row(self->reader, self->settings.keyspaces[space].id, key,
+                                       length, &self->loaded, &found, &self->failure);
     state_row row = {.key = key, .key_length = (uint32_t)length};
     if (found) {
         row.value = buffer_text(&self->loaded);
@@ -131,16 +135,28 @@ static entry *fetch(state_cache *self, uint32_t hash, uint32_t space, const char
 
 const char *cache_get(state_cache *self, uint32_t space, const char *key, size_t key_length,
                       size_t *length) {
-    entry *item = fetch(self, table_hash(&self->table, space, key, key_length), space, key, key_length);
+    entry *item =
+        fetch(self, table_hash(&self->table, space, key, key_length), space, key, key_length);
     if (item == NULL) return NULL;
     item->used = true;
     *length = item->value_length;
     return item->present ? entry_value(item) : NULL;
 }
 
+void cache_expect(const state_cache *self, uint32_t space, const char *key, size_t length,
+                  bool soon) {
+    uint32_t hash = table_hash(&self->table, space, key, length);
+    if (soon) {
+        table_prefetch_entries(&self->table, hash, (uint32_t)self->settings.keyspace_count - space);
+    } else {
+        table_prefetch_slots(&self->table, hash);
+    }
+}
+
 static void note_change(state_cache *self, entry *item) {
     entry_list *changes = &self->changes;
-    changes->items = memory_grow(changes->items, &changes->capacity, changes->count + 1, sizeof(entry *));
+    changes->items =
+        memory_grow(changes->items, &changes->capacity, changes->count + 1, sizeof(entry *));
     item->epoch = self->epoch;
     item->change_place = (uint32_t)changes->count;
     changes->items[changes->count++] = item;
@@ -238,7 +254,8 @@ void cache_rollback(state_cache *self, size_t mark) {
         const char *key = undo->data + undo->length;
         state_row row = {0, key, before.present ? key + before.key_length : NULL, before.key_length,
                          before.value_length};
-        change(self, table_hash(&self->table, before.space, key, row.key_length), before.space, &row);
+        change(self, table_hash(&self->table, before.space, key, row.key_length), before.space,
+               &row);
     }
 }
 
@@ -269,7 +286,8 @@ static bool may_lack_first(const cached_space *space, int64_t by_ms) {
     const buffer *from = &space->unloaded_from;
     if (space->all_loaded || (from->length > 0 && timed_key_due(from->data) > by_ms)) return false;
     const entry *first = space->heap.count > 0 ? space->heap.items[0].item : NULL;
-    return first == NULL || bytes_compare(first->bytes, first->key_length, from->data, from->length) >= 0;
+    return first == NULL ||
+           bytes_compare(first->bytes, first->key_length, from->data, from->length) >= 0;
 }
 
 bool cache_first_due(state_cache *self, uint32_t space, int64_t by_ms, state_row *out) {
@@ -277,8 +295,8 @@ bool cache_first_due(state_cache *self, uint32_t space, int64_t by_ms, state_row
     while (may_lack_first(timed, by_ms) && !self->failed) {
         loading load = {self, space, 0};
         self->failed = !store_scan_rows(self->reader, self->settings.keyspaces[space].id,
-                                        &timed->unloaded_from, ROWS_PER_LOAD, false, load_row, &load,
-                                        &self->failure);
+                                        &timed->unloaded_from, ROWS_PER_LOAD, false, load_row,
+                                        &load, &self->failure);
         timed->all_loaded = load.count < ROWS_PER_LOAD;
         timed->unloaded_from.length = 0;
         buffer_append(&timed->unloaded_from, self->loaded.data, self->loaded.length);

@@ -42,6 +42,10 @@ const char *cache_get(state_cache *self, uint32_t space, const char *key, size_t
 // A NULL value deletes the row. Returns whether that changed anything.
 bool cache_put(state_cache *self, uint32_t space, const char *key, size_t key_length,
                const char *value, size_t length);
+// Hints that a key's rows in keyspaces from `space` on will be wanted: first that they will be, and
+// a little later that they soon will. Memory is far slower than a step, and this hides the wait.
+void cache_expect(const state_cache *self, uint32_t space, const char *key, size_t length,
+                  bool soon);
 // The earliest of this worker's rows in a timed keyspace, if it is due by then.
 bool cache_first_due(state_cache *self, uint32_t space, int64_t by_ms, state_row *out);
 
@@ -55,9 +59,12 @@ void cache_settle(state_cache *self);
 void cache_rest(state_cache *self);
 bool cache_wants_checkpoint(const state_cache *self);
 
+// At a barrier. Whether rows have been written provisionally since the last call.
+bool cache_take_spilled(state_cache *self);
 // At a barrier. Returns the number of changes.
 size_t cache_freeze(state_cache *self);
 // Committer, after cache_freeze, while the worker runs. Fills in that many rows.
 void cache_frozen_rows(const state_cache *self, state_row *rows);
-// Committer, once for each cache_freeze: the rows are no longer needed, and are stored if `written`.
+// Committer, once for each cache_freeze: the rows are no longer needed, and are stored if
+// `written`.
 void cache_release(state_cache *self, bool written);

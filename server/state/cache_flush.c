@@ -33,10 +33,17 @@ static void thaw(state_cache *self) {
             entry_free(self, item);
         } else if (!item->present) {
             uint32_t hash = table_hash(&self->table, item->space, item->bytes, item->key_length);
-            entry_drop(self, table_find(&self->table, hash, item->space, item->bytes, item->key_length));
+            entry_drop(self,
+                       table_find(&self->table, hash, item->space, item->bytes, item->key_length));
         }
     }
     self->frozen.count = 0;
+}
+
+bool cache_take_spilled(state_cache *self) {
+    bool spilled = self->has_spilled;
+    self->has_spilled = false;
+    return spilled;
 }
 
 size_t cache_freeze(state_cache *self) {
@@ -90,6 +97,7 @@ static void spill(state_cache *self) {
     state_row *rows = memory_resize(NULL, count, sizeof *rows);
     cache_frozen_rows(self, rows);
     self->failed = !write_rows(self, rows, count);
+    self->has_spilled = true;
     free(rows);
     fault_pass(FAULT_STATE_SPILLED);
     cache_release(self, !self->failed);
@@ -98,7 +106,8 @@ static void spill(state_cache *self) {
 
 static void evict(state_cache *self) {
     entry_table *table = &self->table;
-    for (size_t left = 2 * table->capacity; left > 0 && self->bytes > self->settings.limit_bytes; left--) {
+    for (size_t left = 2 * table->capacity; left > 0 && self->bytes > self->settings.limit_bytes;
+         left--) {
         self->eviction_place += EVICTION_STRIDE;
         table_slot *slot = &table->slots[self->eviction_place & (table->capacity - 1)];
         entry *item = slot->item;

@@ -2,12 +2,13 @@
 
 #include <stdlib.h>
 #include <sys/random.h>
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "base/bytes.h"
 #include "base/memory.h"
 
-enum { FIRST_CAPACITY = 256, HEAP_ARITY = 4 };
+enum { FIRST_CAPACITY = 256, HEAP_ARITY = 4, CACHE_LINE_BYTES = 64, PREFETCHED_SLOTS = 8 };
 
 // The seed keeps chosen keys from colliding.
 void table_init(entry_table *self) {
@@ -15,8 +16,9 @@ void table_init(entry_table *self) {
     if (getrandom(&self->seed, sizeof self->seed, GRND_NONBLOCK) < 0) self->seed = (uintptr_t)self;
 }
 
+// One key's rows in neighbouring keyspaces get neighbouring slots, and so share a cache line.
 uint32_t table_hash(const entry_table *self, uint32_t space, const char *key, size_t length) {
-    return (uint32_t)XXH3_64bits_withSeed(key, length, self->seed + space);
+    return (uint32_t)XXH3_64bits_withSeed(key, length, self->seed) + space;
 }
 
 table_slot *table_find(const entry_table *self, uint32_t hash, uint32_t space, const char *key,
@@ -28,6 +30,21 @@ table_slot *table_find(const entry_table *self, uint32_t hash, uint32_t space, c
                              item->key_length == length && memcmp(item->bytes, key, length) == 0)) {
             return slot;
         }
+    }
+}
+
+void table_prefetch_slots(const entry_table *self, uint32_t hash) {
+    const table_slot *slot = &self->slots[hash & (self->capacity - 1)];
+    __builtin_prefetch(slot);
+    __builtin_prefetch((const char *)slot + CACHE_LINE_BYTES);
+}
+
+void table_prefetch_entries(const entry_table *self, uint32_t hash, uint32_t space_count) {
+    for (size_t at = hash; at < (size_t)hash + PREFETCHED_SLOTS; at++) {
+        const table_slot *slot = &self->slots[at & (self->capacity - 1)];
+        if (slot->item == NULL || slot->hash - hash >= space_count) continue;
+        __builtin_prefetch(slot->item);
+        __builtin_prefetch((const char *)slot->item + CACHE_LINE_BYTES);
     }
 }
 
@@ -47,7 +64,7 @@ static void table_grow(entry_table *self) {
 
 void table_fill(entry_table *self, table_slot *slot, uint32_t hash, entry *item) {
     *slot = (table_slot){hash, item};
-    if (++self->count > self->capacity / 4 * 3) table_grow(self);
+    if (++self->count > self->capacity / 2) table_grow(self);
 }
 
 // Later slots of the run move back into the gap, so that no marker has to stay behind.
@@ -66,7 +83,8 @@ void table_vacate(entry_table *self, table_slot *slot) {
 static inline bool precedes(const heap_item *a, const heap_item *b) {
     if (a->start[0] != b->start[0]) return a->start[0] < b->start[0];
     if (a->start[1] != b->start[1]) return a->start[1] < b->start[1];
-    return bytes_compare(a->item->bytes, a->item->key_length, b->item->bytes, b->item->key_length) < 0;
+    return bytes_compare(a->item->bytes, a->item->key_length, b->item->bytes, b->item->key_length) <
+           0;
 }
 
 static inline void heap_place(entry_heap *self, size_t at, heap_item placed) {

@@ -40,6 +40,9 @@ uint32_t table_hash(const entry_table *self, uint32_t space, const char *key, si
 // The slot that holds the key, or the free one in which it belongs.
 table_slot *table_find(const entry_table *self, uint32_t hash, uint32_t space, const char *key,
                        size_t length);
+// For a key's rows in this many keyspaces, from the one that the hash is for.
+void table_prefetch_slots(const entry_table *self, uint32_t hash);
+void table_prefetch_entries(const entry_table *self, uint32_t hash, uint32_t space_count);
 // Both may move the other slots.
 void table_fill(entry_table *self, table_slot *slot, uint32_t hash, entry *item);
 void table_vacate(entry_table *self, table_slot *slot);
@@ -85,6 +88,7 @@ struct state_cache {
     size_t frozen_count; // as the committer knows it
     buffer undo;
     buffer loaded;
+    bool has_spilled;
     bool failed;
     error failure;
 
@@ -99,7 +103,8 @@ static inline const char *entry_value(const entry *self) {
 }
 
 static inline bool entry_is_pinned(const state_cache *cache, const entry *self) {
-    return self->epoch == cache->epoch || (self->epoch == cache->epoch - 1 && cache->frozen.count > 0);
+    return self->epoch == cache->epoch ||
+           (self->epoch == cache->epoch - 1 && cache->frozen.count > 0);
 }
 
 // cache.c

@@ -28,5 +28,6 @@ timed_key timed_key_read(const char *bytes, size_t length) {
     size_t suffix_length = (unsigned char)bytes[length - 1];
     const char *suffix = bytes + length - 1 - suffix_length;
     const char *key = bytes + sizeof(uint64_t);
-    return (timed_key){timed_key_due(bytes), key, (size_t)(suffix - 1 - key), suffix, suffix_length};
+    return (timed_key){timed_key_due(bytes), key, (size_t)(suffix - 1 - key), suffix,
+                       suffix_length};
 }

@@ -73,7 +73,8 @@ static void follow_partitions(timeline *self, const time_news *news) {
     }
     self->current = news->partition;
     self->others_ms = TIME_END;
-    for (partition_time *one = self->partitions; one < self->partitions + self->partition_count; one++) {
+    for (partition_time *one = self->partitions; one < self->partitions + self->partition_count;
+         one++) {
         if (one != current) self->others_ms = least(self->others_ms, hold_of(one, news->now_ms));
     }
     advance(self, least(self->others_ms, hold_of(current, news->now_ms)));

@@ -1,6 +1,6 @@
-// Event time as one timed keyspace sees it: a time for each partition, and from these the time up to
-// which its rows are due. Every worker keeps its own copy; all get the same news and the same ticks
-// in the same order, so all agree.
+// Event time as one timed keyspace sees it: a time for each partition, and from these the time up
+// to which its rows are due. Every worker keeps its own copy; all get the same news and the same
+// ticks in the same order, so all agree.
 #pragma once
 
 #include <stdbool.h>
@@ -8,8 +8,8 @@
 #include <stdint.h>
 
 // Times lie strictly between these, with room to add any duration.
-static const int64_t TIME_NONE = -((int64_t)1 << 60);
-static const int64_t TIME_END = (int64_t)1 << 60;
+#define TIME_END ((int64_t)1 << 60)
+#define TIME_NONE (-TIME_END)
 
 typedef enum partition_status {
     PARTITION_GONE,   // it holds nothing back: it has vanished, or will give no more
@@ -41,12 +41,12 @@ typedef struct time_news {
 } time_news;
 
 typedef struct timeline_plan {
-    const bool *stamps;  // by step: the `timestamp` steps that feed it. NULL: it follows the clock
+    const bool *stamps; // by step: the `timestamp` steps that feed it. NULL: it follows the clock
     const int64_t *idle_ms; // by source: its `idle`, or -1 if it does not feed those steps
-    int64_t grace_ms;    // rows are due this long after their time
-    int64_t delay_ms;    // and as much later again as the steps before it hold events back
-    input_end fires_at;  // the end at which all rows are due; INPUT_GOES_ON: none
-    bool closes_for_good; // what fired at the end is not opened again by a later run
+    int64_t grace_ms;       // rows are due this long after their time
+    int64_t delay_ms;       // and as much later again as the steps before it hold events back
+    input_end fires_at;     // the end at which all rows are due; INPUT_GOES_ON: none
+    bool closes_for_good;   // what fired at the end is not opened again by a later run
 } timeline_plan;
 
 typedef struct partition_time {
@@ -64,7 +64,7 @@ typedef struct timeline {
     uint32_t current;  // the partition whose batch is running
     int64_t others_ms; // the least time among the rest
     int64_t now_ms;
-    int64_t due_ms;    // rows up to this time are due
+    int64_t due_ms;     // rows up to this time are due
     int64_t lasting_ms; // what a later run must take `due_ms` to be
 } timeline;
 

@@ -19,7 +19,7 @@ struct store {
     char *directory;
     char *path;
     sqlite3 *db;
-    int lock_fd;           // -1 if the store is only read
+    int lock_fd; // -1 if the store is only read
     bool is_scratch;
     bool is_reader;
     unsigned lookups;      // in a reader's open transaction

@@ -44,8 +44,8 @@ bool store_get_row(store *self, int64_t keyspace, const char *key, size_t length
 // Visits up to `limit` rows in key order, starting at `from`. With `committed`, provisional changes
 // are left out. The visitor must not wait or use the store.
 typedef void row_visitor(void *context, const state_row *row);
-bool store_scan_rows(store *self, int64_t keyspace, const buffer *from, size_t limit, bool committed,
-                     row_visitor *visit, void *context, error *err);
+bool store_scan_rows(store *self, int64_t keyspace, const buffer *from, size_t limit,
+                     bool committed, row_visitor *visit, void *context, error *err);
 
 // The rest belong in a transaction.
 

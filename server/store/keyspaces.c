@@ -54,7 +54,8 @@ bool store_put_keyspace(store *self, const char *pipeline, const char *name,
 }
 
 bool store_copy_rows(store *self, int64_t from, int64_t to, error *err) {
-    return sql_change(self, "INSERT INTO state SELECT ?2, key, value FROM state WHERE keyspace = ?1",
+    return sql_change(self,
+                      "INSERT INTO state SELECT ?2, key, value FROM state WHERE keyspace = ?1",
                       SQL_VALUES(SQL_INTEGER(from), SQL_INTEGER(to)), err);
 }
 

@@ -25,8 +25,8 @@ static bool look_up(store *self, const char *sql, const sql_value *values, sql_r
                     void *context, error *err) {
     pthread_mutex_lock(&self->mutex);
     if (self->lookups == LOOKUPS_PER_READING) store_end_reading(self);
-    bool begun = !self->is_reader || self->lookups++ > 0 ||
-                 sql_query(self, "BEGIN", NULL, NULL, NULL, err);
+    bool begun =
+        !self->is_reader || self->lookups++ > 0 || sql_query(self, "BEGIN", NULL, NULL, NULL, err);
     bool done = begun && sql_query(self, sql, values, read, context, err);
     pthread_mutex_unlock(&self->mutex);
     return done;
@@ -48,9 +48,9 @@ bool store_get_row(store *self, int64_t keyspace, const char *key, size_t length
                    bool *found, error *err) {
     lookup result = {value, false};
     value->length = 0;
-    bool read = look_up(self, "SELECT value FROM state WHERE keyspace = ? AND key = ?",
-                        SQL_VALUES(SQL_INTEGER(keyspace), SQL_BLOB(key, length)), read_value,
-                        &result, err);
+    bool read =
+        look_up(self, "SELECT value FROM state WHERE keyspace = ? AND key = ?",
+                SQL_VALUES(SQL_INTEGER(keyspace), SQL_BLOB(key, length)), read_value, &result, err);
     *found = result.found;
     return read;
 }
@@ -69,8 +69,8 @@ static void read_row(void *context, sqlite3_stmt *row) {
     request->visit(request->context, &found);
 }
 
-bool store_scan_rows(store *self, int64_t keyspace, const buffer *from, size_t limit, bool committed,
-                     row_visitor *visit, void *context, error *err) {
+bool store_scan_rows(store *self, int64_t keyspace, const buffer *from, size_t limit,
+                     bool committed, row_visitor *visit, void *context, error *err) {
     static const char LATEST[] =
         "SELECT key, value FROM state WHERE keyspace = ?1 AND key >= ?2 ORDER BY key LIMIT ?3";
     static const char COMMITTED[] =
@@ -78,10 +78,10 @@ bool store_scan_rows(store *self, int64_t keyspace, const buffer *from, size_t l
         " (SELECT 1 FROM replaced_state AS old WHERE old.keyspace = ?1 AND old.key = state.key)"
         " UNION ALL SELECT key, value FROM replaced_state"
         " WHERE keyspace = ?1 AND key >= ?2 AND value IS NOT NULL ORDER BY key LIMIT ?3";
-    return look_up(self, committed ? COMMITTED : LATEST,
-                   SQL_VALUES(SQL_INTEGER(keyspace), SQL_BLOB(from->data, from->length),
-                              SQL_INTEGER(limit)),
-                   read_row, &(scan){visit, context}, err);
+    return look_up(
+        self, committed ? COMMITTED : LATEST,
+        SQL_VALUES(SQL_INTEGER(keyspace), SQL_BLOB(from->data, from->length), SQL_INTEGER(limit)),
+        read_row, &(scan){visit, context}, err);
 }
 
 // Rows are written in key order, which touches each page once. Their first bytes are copied here,
@@ -123,18 +123,19 @@ static bool upsert(store *self, const sorted_row *rows, size_t count, error *err
         values[3 * i + 2] = SQL_BLOB(row->value, row->value_length);
     }
     values[3 * count] = (sql_value){0};
-    return sql_change(self,
-                      count == 1 ? UPSERT("(?,?,?)")
-                                 : UPSERT(TWICE(TWICE(TWICE(TWICE(TWICE("(?,?,?)")))))),
-                      values, err);
+    return sql_change(
+        self, count == 1 ? UPSERT("(?,?,?)") : UPSERT(TWICE(TWICE(TWICE(TWICE(TWICE("(?,?,?)")))))),
+        values, err);
 }
 
 static bool change_row(store *self, const char *sql, const state_row *row, error *err) {
-    return sql_change(
-        self, sql, SQL_VALUES(SQL_INTEGER(row->keyspace), SQL_BLOB(row->key, row->key_length)), err);
+    return sql_change(self, sql,
+                      SQL_VALUES(SQL_INTEGER(row->keyspace), SQL_BLOB(row->key, row->key_length)),
+                      err);
 }
 
-bool store_put_rows(store *self, const state_row *rows, size_t count, bool provisional, error *err) {
+bool store_put_rows(store *self, const state_row *rows, size_t count, bool provisional,
+                    error *err) {
     static const char KEEP_ASIDE[] =
         "INSERT OR IGNORE INTO replaced_state"
         " VALUES (?1, ?2, (SELECT value FROM state WHERE keyspace = ?1 AND key = ?2))";
@@ -165,10 +166,12 @@ bool store_confirm_rows(store *self, const char *pipeline, error *err) {
 
 bool store_undo_rows(store *self, const char *pipeline, error *err) {
     const sql_value *name = SQL_VALUES(SQL_TEXT(pipeline));
-    return sql_change(self,
-                      "DELETE FROM state WHERE (keyspace, key) IN"
-                      " (SELECT keyspace, key FROM replaced_state WHERE value IS NULL AND " OF_PIPELINE ")",
-                      name, err) &&
+    return sql_change(
+               self,
+               "DELETE FROM state WHERE (keyspace, key) IN"
+               " (SELECT keyspace, key FROM replaced_state WHERE value IS NULL AND " OF_PIPELINE
+               ")",
+               name, err) &&
            sql_change(self,
                       "INSERT OR REPLACE INTO state"
                       " SELECT * FROM replaced_state WHERE value IS NOT NULL AND " OF_PIPELINE,

@@ -70,8 +70,7 @@ static bool write_draft(store *self, const char *draft, error *err) {
     int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (fd < 0) return error_system(err, "cannot create %s", self->path);
     close(fd);
-    bool written = sql_connect(self, draft, SQLITE_OPEN_READWRITE, err) &&
-                   schema_fill(self, err) &&
+    bool written = sql_connect(self, draft, SQLITE_OPEN_READWRITE, err) && schema_fill(self, err) &&
                    sql_script(self, "PRAGMA journal_mode = WAL", err);
     sql_disconnect(self);
     return written;

@@ -117,9 +117,11 @@ static void end_transaction(store *self) {
 }
 
 bool store_begin(store *self, error *err) {
-    if (self->lock_fd < 0 && !self->is_scratch) return error_set(err, "%s is open for reading only", self->path);
+    if (self->lock_fd < 0 && !self->is_scratch)
+        return error_set(err, "%s is open for reading only", self->path);
     pthread_mutex_lock(&self->mutex);
-    if ((self->is_scratch || lock_writing(self, err)) && sql_query(self, "BEGIN IMMEDIATE", NULL, NULL, NULL, err)) {
+    if ((self->is_scratch || lock_writing(self, err)) &&
+        sql_query(self, "BEGIN IMMEDIATE", NULL, NULL, NULL, err)) {
         return true;
     }
     end_transaction(self);

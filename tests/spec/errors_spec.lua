@@ -18,7 +18,7 @@ describe("a script that does not load", function()
     { "\nneap.form()", 'p.lua:2: neap has no "form"; did you mean "from"?' },
     { SOURCE .. "\n:fliter(print)", 'p.lua:2: a stream has no step "fliter"; did you mean "filter"?' },
     { SOURCE .. ".map(print)", "p.lua:1: write :map with a colon" },
-    { SOURCE .. ":map(5)", "p.lua:1: the first argument of :map must be a function, not 5" },
+    { SOURCE .. ":map(5)", "p.lua:1: the function of :map must be a function, not 5" },
     { SOURCE .. "\n:map(print)", "p.lua:2: the stream from map goes to no sink" },
     { SOURCE .. ":to 'out.csv'", "p.lua:1: :to takes a connector" },
     { SOURCE .. ":to(neap.tick '1s')", "p.lua:1: neap.tick cannot be a sink" },

@@ -68,9 +68,15 @@ describe("steps", function()
 
   it("route takes a name, a list of names or nil", function()
     assert.equal('"a1" "a2" {"n":2} ', output_of [[
-      local routes = input:route(function(e) return ({ "a", { "a", "b", "a" } })[e.n] end, { "a", "b", "unused" })
+      local routes = input:route(function(e) return ({ "a", { "a", "b", "a" } })[e.n] end, { "a", "b" })
       routes.a:map(function(e) e.changed = true return "a" .. e.n end):to(out)
       routes.b:to(out)]])
+  end)
+
+  it("route warns of a stream that nothing reads", function()
+    local result = run "input:route(function() return 'b' end, { 'a', 'b' }).a:to(out)"
+    assert.same({ 0, "" }, { result.status, result.out })
+    assert.matches("warning: p.lua:1: nothing reads route.b, so its events are dropped", result.err, 1, true)
   end)
 
   it("route makes a dead letter of an unknown name", function()

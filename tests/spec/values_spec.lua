@@ -86,6 +86,23 @@ describe("a script's own values", function()
       return table.concat(seen, " ")]])
   end)
 
+  it("iterates whole tables once the code is compiled", function()
+    assert.equal("0", eval [[
+      local inner, missed = { 1, 2, 3, 4, 5, 6 }, 0
+      local outer = { p = inner, q = inner, r = inner, s = inner, t = inner }
+      local function leave_trace(...) for _ = 1, 100 do end end
+      for _ = 1, 100000 do
+        leave_trace()
+        local count = 0
+        for _, list in pairs(outer) do
+          for _ in pairs(list) do end
+          count = count + 1
+        end
+        missed = missed + 5 - count
+      end
+      return missed]])
+  end)
+
   it("escapes strings", function()
     assert.equal([["a\"b\\c\n\u0000\u001f/é"]], eval [[return "a\"b\\c\n\0\31/é"]])
     assert.equal('["\u{1f600}","\u{fffd}x"]', eval("return { e.a, e.b }", [[{"a":"\ud83d\ude00","b":"\ud83dx"}]]))

@@ -1,0 +1,119 @@
+// The state's part in a checkpoint.
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "engine/pipeline.h"
+
+static stage_state *state_of(const pipeline *owner, size_t worker_index) {
+    return owner->workers[worker_index].state;
+}
+
+// Times are noted one higher than TIME_NONE would be, so that 0 can stand for nothing noted.
+static void note_time(notes *out, const char *key, int64_t time_ms, int64_t *noted) {
+    if (*noted == time_ms - TIME_NONE + 1) return;
+    *noted = time_ms - TIME_NONE + 1;
+    if (time_ms == TIME_NONE) {
+        notes_remove(out, key);
+        return;
+    }
+    char text[24];
+    notes_set(out, key, text, (size_t)snprintf(text, sizeof text, "%" PRId64, time_ms));
+}
+
+static void cut_times(pipeline *owner, size_t index) {
+    notes *out = &owner->keeper.new_times[index];
+    noted_times *noted = &owner->keeper.noted[index];
+    const partition_book *book = &owner->partitions;
+    const timeline *line = &state_of(owner, 0)->timelines[index];
+    int64_t due_ms = TIME_NONE;
+    for (size_t i = 0; i < owner->shape.worker_count; i++) {
+        int64_t lasting_ms = state_of(owner, i)->timelines[index].lasting_ms;
+        due_ms = lasting_ms > due_ms ? lasting_ms : due_ms;
+    }
+    note_time(out, DUE_NOTE, due_ms, &noted->due_ms);
+    size_t known = noted->capacity;
+    noted->partition_ms =
+        memory_grow(noted->partition_ms, &noted->capacity, book->count, sizeof(int64_t));
+    while (known < noted->capacity) noted->partition_ms[known++] = 0;
+    for (size_t i = 0; i < book->count && i < line->partition_count; i++) {
+        const known_partition *partition = book->partitions[i];
+        bool vanished =
+            partition->status == PARTITION_GONE && partitions_has_vanished(book, partition);
+        note_time(out, partition->name, vanished ? TIME_NONE : line->partitions[i].time_ms,
+                  &noted->partition_ms[i]);
+    }
+}
+
+void keeper_cut(pipeline *owner, bool has_news) {
+    state_keeper *self = &owner->keeper;
+    if (self->store == NULL || owner->store == NULL) return;
+    self->has_cut = true;
+    self->frozen_count = 0;
+    self->has_spilled = false;
+    for (size_t i = 0; i < owner->shape.worker_count; i++) {
+        self->has_spilled |= cache_take_spilled(state_of(owner, i)->cache);
+        self->frozen_counts[i] = cache_freeze(state_of(owner, i)->cache);
+        self->frozen_count += self->frozen_counts[i];
+    }
+    // Time that only follows the clock is not worth a commit by itself.
+    for (size_t i = 0; i < owner->plan->keyspace_count; i++) {
+        notes_clear(&self->new_times[i]);
+        if (self->time_owners[i] != NULL && (has_news || keeper_has_changes(owner)))
+            cut_times(owner, i);
+    }
+}
+
+bool keeper_has_changes(const pipeline *owner) {
+    return owner->keeper.has_cut && (owner->keeper.frozen_count > 0 || owner->keeper.has_spilled);
+}
+
+bool keeper_write(pipeline *owner, error *err) {
+    state_keeper *self = &owner->keeper;
+    const char *name = owner->script->name;
+    if (!self->has_cut) return true;
+    state_row *rows = memory_resize(NULL, self->frozen_count, sizeof *rows);
+    for (size_t i = 0, filled = 0; i < owner->shape.worker_count;
+         filled += self->frozen_counts[i++]) {
+        cache_frozen_rows(state_of(owner, i)->cache, rows + filled);
+    }
+    bool written = store_put_rows(self->store, rows, self->frozen_count, false, err) &&
+                   (!self->has_spilled || store_confirm_rows(self->store, name, err));
+    free(rows);
+    for (size_t i = 0; written && i < owner->plan->keyspace_count; i++) {
+        written =
+            store_put_notes(self->store, name, self->time_owners[i], &self->new_times[i], err);
+    }
+    return written;
+}
+
+void keeper_release(pipeline *owner, bool written) {
+    if (!owner->keeper.has_cut) return;
+    owner->keeper.has_cut = false;
+    for (size_t i = 0; i < owner->shape.worker_count; i++)
+        cache_release(state_of(owner, i)->cache, written);
+}
+
+static bool has_rows(const pipeline *owner, uint32_t space) {
+    bool has_one = false;
+    for (size_t i = 0; !has_one && i < owner->shape.worker_count; i++) {
+        state_cache *cache = state_of(owner, i)->cache;
+        has_one = cache_first_due(cache, space, TIME_END, &(state_row){0});
+        cache_rest(cache);
+    }
+    return has_one;
+}
+
+void keeper_log_open_work(pipeline *owner) {
+    for (uint32_t i = 0; i < owner->plan->keyspace_count; i++) {
+        const keyspace_plan *planned = &owner->plan->keyspaces[i];
+        if (!planned->timed || planned->time.fires_at != INPUT_ENDS || !has_rows(owner, i))
+            continue;
+        log_printf(LOG_INFO,
+                   "%s: windows or timers stay open for the next run; --final closes them",
+                   planned->place);
+        return;
+    }
+}

@@ -1,0 +1,127 @@
+// Matches the script's keyspaces with the stored ones, and gives each worker its share.
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "engine/pipeline.h"
+
+// The rest is for batches, VMs, SQLite, and the copy of the changes that a checkpoint sorts.
+static const double CACHE_SHARE = 0.45;
+
+static bool check_fit(const keyspace_plan *planned, const stored_keyspace *stored, error *err) {
+    if (stored->empty) return true;
+    if (strcmp(stored->kind, planned->kind) != 0) {
+        return error_set(err,
+                         "%s: \"%s\" holds the state of %s, and this is %s; change it back, or "
+                         "give this step another name to start it afresh",
+                         planned->place, planned->name, stored->kind, planned->kind);
+    }
+    if (stored->version > planned->version) {
+        return error_set(err,
+                         "%s: \"%s\" holds state of version %" PRId64
+                         ", and this step has version %" PRId64,
+                         planned->place, planned->name, stored->version, planned->version);
+    }
+    return planned->can_migrate || stored->version == planned->version ||
+           error_set(err,
+                     "%s: \"%s\" holds state of version %" PRId64
+                     "; give the step a `migrate` function",
+                     planned->place, planned->name, stored->version);
+}
+
+static bool open_keyspace(pipeline *owner, size_t index, error *err) {
+    state_keeper *self = &owner->keeper;
+    const keyspace_plan *planned = &owner->plan->keyspaces[index];
+    const char *name = owner->script->name;
+    bool is_copy = planned->copy_of >= 0;
+    stored_keyspace stored;
+    if (!store_find_keyspace(self->store, name, planned->name, &stored, err) ||
+        !check_fit(planned, &stored, err)) {
+        return false;
+    }
+    bool is_new = stored.id == 0;
+    stored.version = planned->version;
+    stored.queryable = planned->queryable;
+    snprintf(stored.kind, sizeof stored.kind, "%s", planned->kind);
+    if (!store_put_keyspace(self->store, name, planned->name, &stored, is_copy, err)) return false;
+    if (is_copy && is_new) {
+        const keyspace *original = &self->keyspaces[planned->copy_of];
+        stored.empty = original->empty;
+        if (!store_copy_rows(self->store, original->id, stored.id, err)) return false;
+    }
+    self->keyspaces[index] = (keyspace){stored.id, planned->timed, planned->resident, stored.empty};
+    if (planned->time.stamps == NULL) return true;
+    self->time_owners[index] = text_format("time/%s", planned->name);
+    return store_load_notes(self->store, name, self->time_owners[index], &self->saved_times[index],
+                            err);
+}
+
+bool keeper_open(pipeline *owner, error *err) {
+    state_keeper *self = &owner->keeper;
+    size_t count = owner->plan->keyspace_count;
+    if (count == 0) return true;
+    self->store = owner->store != NULL ? owner->store : store_open_scratch(err);
+    self->keyspaces = memory_zeroed(count, sizeof(keyspace));
+    self->time_owners = memory_zeroed(count, sizeof(char *));
+    self->saved_times = memory_zeroed(count, sizeof(notes));
+    self->new_times = memory_zeroed(count, sizeof(notes));
+    self->noted = memory_zeroed(count, sizeof(noted_times));
+    self->frozen_counts = memory_zeroed(owner->shape.worker_count, sizeof(size_t));
+    if (self->store == NULL || !store_begin(self->store, err)) return false;
+    bool opened = store_undo_rows(self->store, owner->script->name, err);
+    for (size_t i = 0; opened && i < count; i++) opened = open_keyspace(owner, i, err);
+    if (opened && store_drop_unused_copies(self->store, owner->script->name, err)) {
+        return store_commit(self->store, err);
+    }
+    store_rollback(self->store);
+    return false;
+}
+
+void keeper_close(pipeline *owner) {
+    state_keeper *self = &owner->keeper;
+    for (size_t i = 0; self->keyspaces != NULL && i < owner->plan->keyspace_count; i++) {
+        free(self->time_owners[i]);
+        free(self->noted[i].partition_ms);
+        notes_free(&self->saved_times[i]);
+        notes_free(&self->new_times[i]);
+    }
+    if (self->store != owner->store) store_close(self->store);
+    free(self->keyspaces);
+    free(self->time_owners);
+    free(self->saved_times);
+    free(self->new_times);
+    free(self->noted);
+    free(self->frozen_counts);
+}
+
+static void restore_times(pipeline *owner, size_t index, timeline *line) {
+    note saved;
+    for (size_t cursor = 0; notes_next(&owner->keeper.saved_times[index], &cursor, &saved);) {
+        int64_t time_ms = strtoll(saved.value, NULL, 10);
+        const known_partition *partition = partitions_recall(owner, saved.key);
+        if (strcmp(saved.key, DUE_NOTE) == 0) line->due_ms = line->lasting_ms = time_ms;
+        if (partition != NULL) timeline_restore(line, partition->number, time_ms);
+    }
+}
+
+stage_state *keeper_equip(pipeline *owner, size_t worker_index, error *err) {
+    const plan *planned = owner->plan;
+    size_t worker_count = owner->shape.worker_count;
+    cache_settings settings = {
+        .store = owner->keeper.store,
+        .keyspaces = owner->keeper.keyspaces,
+        .keyspace_count = planned->keyspace_count,
+        .worker = (uint32_t)worker_index,
+        .worker_count = (uint32_t)worker_count,
+        .limit_bytes = (size_t)(CACHE_SHARE * (double)planned->memory_bytes) / worker_count,
+        .durable = owner->store != NULL,
+    };
+    state_cache *cache = cache_new(&settings, err);
+    if (cache == NULL) return NULL;
+    stage_state *state =
+        stage_state_new(cache, planned->keyspaces, planned->keyspace_count, planned->level_count);
+    for (size_t i = 0; i < planned->keyspace_count; i++)
+        restore_times(owner, i, &state->timelines[i]);
+    return state;
+}

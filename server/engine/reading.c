@@ -1,0 +1,107 @@
+// Picks a source, reads a batch from it, and numbers it as a job.
+#include "base/fault.h"
+#include "engine/pipeline.h"
+
+static bool may_read(const pipeline *self, const port *source) {
+    const bool *awaits = source->endpoint->awaits;
+    for (size_t i = 0; awaits != NULL && i < self->plan->source_count; i++) {
+        if (awaits[i] && !self->sources[i].has_caught_up) return false;
+    }
+    return source->ready;
+}
+
+// A finite run reads its sources one after another, so that merged output has one order.
+static port *next_source(pipeline *self) {
+    size_t count = self->plan->source_count;
+    size_t first = self->settings->follow ? self->next_source : 0;
+    for (size_t i = first; i < first + count; i++) {
+        if (!may_read(self, &self->sources[i % count])) continue;
+        self->next_source = (i + 1) % count;
+        return &self->sources[i % count];
+    }
+    return NULL;
+}
+
+// The job that this worker had last, if it is spare: its memory is in this core's cache.
+static job *take_spare_job(worker *self) {
+    pipeline *owner = self->owner;
+    job **last = &owner->spare_jobs[--owner->spare_count];
+    job **own = last;
+    while (own > owner->spare_jobs && (*own)->reader != self->index) own--;
+    job *taken = (*own)->reader == self->index ? *own : *last;
+    if (taken == *own) *own = *last;
+    taken->reader = self->index;
+    return taken;
+}
+
+static input_end end_so_far(const pipeline *self) {
+    for (size_t i = 0; i < self->plan->source_count; i++) {
+        if (self->sources[i].last_result != READ_END) return INPUT_GOES_ON;
+    }
+    return self->sources[0].host.final ? INPUT_ENDS : INPUT_PAUSES;
+}
+
+// Without the lock. Returns whether the job has anything to do.
+static bool fill_job(pipeline *self, job *one, port *source) {
+    batch_clear(&one->input);
+    one->source = source;
+    if (source != NULL) {
+        error err;
+        source->last_result =
+            source->endpoint->connector->source->read(source->connector, &one->input, &err);
+        if (source->last_result == READ_FAILED) pipeline_fail(self, PHASE_STOPPING, &err);
+        // A source's end may let time move on.
+        if (source->last_result != READ_BATCH &&
+            !(source->last_result == READ_END && self->plan->has_timers)) {
+            return false;
+        }
+    }
+    partitions_tell(self, one, end_so_far(self));
+    job_begin(one);
+    fault_pass(FAULT_BATCH_READ);
+    return true;
+}
+
+static void note_result(pipeline *self, port *source) {
+    read_result result = source->last_result;
+    source->ended = result == READ_END;
+    // A source that woke itself while it was read has more to give.
+    source->has_caught_up |=
+        source->ended || (result == READ_WAIT && self->settings->follow && !source->ready);
+    source->ready = !source->ended && (source->ready || result == READ_BATCH);
+    if (end_so_far(self) != INPUT_GOES_ON && self->phase == PHASE_RUNNING)
+        self->phase = PHASE_STOPPING;
+}
+
+bool try_to_read(worker *self) {
+    pipeline *owner = self->owner;
+    if (owner->phase != PHASE_RUNNING || owner->reading || owner->spare_count == 0 ||
+        owner->commit_soon || self->has_unfinished_read) {
+        return false;
+    }
+    port *source = next_source(owner);
+    if (source == NULL && !owner->pulse_due) return false;
+    if (source == NULL) owner->pulse_due = false;
+    if (source != NULL) source->ready = false;
+    job *one = take_spare_job(self);
+    owner->reading = true;
+    pthread_mutex_unlock(&owner->lock);
+    bool is_filled = fill_job(owner, one, source);
+    pthread_mutex_lock(&owner->lock);
+    owner->reading = false;
+    if (source != NULL) note_result(owner, source);
+    if (is_filled) {
+        one->number = owner->next_number++;
+        one->is_open = true;
+        owner->window[one->number % owner->window_size] = one;
+        owner->has_had_job |= source != NULL;
+        self->has_unfinished_read = true;
+    } else {
+        owner->spare_jobs[owner->spare_count++] = one;
+    }
+    // Whoever wakes for a batch wakes the next; every worker has to learn of an end.
+    bool goes_on = is_filled && owner->phase == PHASE_RUNNING;
+    (goes_on ? pthread_cond_signal : pthread_cond_broadcast)(&owner->work_changed);
+    tell_committer(owner);
+    return true;
+}

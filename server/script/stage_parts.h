@@ -1,0 +1,88 @@
+// What the files of the stage share, and what the engine sees of a worker's state.
+#pragma once
+
+#include "script/stage.h"
+#include "state/cache.h"
+
+// A keyspace as the script planned it.
+typedef struct keyspace_plan {
+    char *name;
+    char *kind;
+    char *place;
+    int64_t version;
+    int64_t copy_of; // -1, or the keyspace whose rows it starts with
+    bool can_migrate;
+    bool queryable;
+    bool resident;
+    bool timed;
+    uint32_t level;
+    timeline_plan time;
+} keyspace_plan;
+
+// A pass over a level's timed keyspaces, which fires the rows that something has made due.
+typedef struct sweep {
+    place cause;
+    enum { SWEEP_NEWS, SWEEP_TICK, SWEEP_OVERDUE } kind;
+    int32_t step; // of a tick, with its time
+    int64_t time_ms;
+    uint32_t keyspace; // the one that it has come to
+    bool has_advanced; // that one's time
+    bool again;        // a timer has set one that is due, in a keyspace that it has passed
+} sweep;
+
+// The innermost sweep is last, and comes first in position.
+typedef struct sweep_stack {
+    sweep *sweeps;
+    size_t count;
+    size_t capacity;
+    bool has_timers;
+    int32_t first_plain; // the level's first keyspace that is not timed, or -1
+} sweep_stack;
+
+typedef struct stage_state {
+    state_cache *cache;
+    const keyspace_plan *plans;
+    size_t keyspace_count;
+    timeline *timelines; // by keyspace
+    sweep_stack *levels;
+    size_t level_count;
+    bool has_overdue; // the unit has stored a row that is due already
+    buffer row_key;
+    buffer row_bytes;
+    buffer fired; // the current timer's key and row
+} stage_state;
+
+// Takes over the cache.
+stage_state *stage_state_new(state_cache *cache, const keyspace_plan *plans, size_t keyspace_count,
+                             size_t level_count);
+void stage_state_free(stage_state *self);
+
+// An item in a level's outlet. The key follows it, and then the values.
+typedef struct message {
+    event_context context; // a tick has only the time
+    int32_t entry;         // or a tick's step
+    int32_t key_length;    // -1 if there is no key
+    bool has_companion;
+} message;
+
+// stage.c
+
+// Ends the last unit for good, unless the stretch holds its values. False if no other may follow.
+bool stage_between_units(stage *self);
+// Starts a unit at `position`, or pauses the task there and returns false.
+bool stage_begin_unit(stage *self);
+void stage_roll_back(stage *self, stage_mark mark);
+// Makes the outlet's bytes from `start` on into the next thing that the unit emits.
+outlet_item *stage_emit(stage *self, outlet *to, size_t start);
+// Stops the task, to do the stretch again when all before it is delivered.
+void stage_ask_for_turn(stage *self);
+
+// stage_write.c. Confirms the columns proposed before this serial, or withdraws those from it on.
+void stage_settle_columns(stage *self, uint32_t serial, bool confirmed);
+
+// sweep.c
+
+// Starts a sweep of the current level, caused by what is at `position`.
+sweep *sweep_start(stage *self);
+// Makes the next timer the current unit, if one comes before `bound`.
+bool sweep_fire(stage *self, position bound);

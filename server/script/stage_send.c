@@ -1,0 +1,125 @@
+// Messages between levels: sending them, and taking them in turn with the timers that come due.
+#include "script/inspect.h"
+#include "script/stage_parts.h"
+#include "state/key.h"
+
+static outlet *outlet_to(const stage *self, uint32_t level) {
+    output *made = &self->task->output;
+    return &made->outlets[level_outlet(made, level)];
+}
+
+encode_result stage_send(stage *self, uint32_t level, int32_t entry, const char *key,
+                         size_t length) {
+    encoder *coder = self->encoder;
+    outlet *to = outlet_to(self, level);
+    size_t start = to->data.length;
+    lua_value value = encoder_begin(coder, &to->data, true);
+    lua_value companion = table_item(coder->anchor, 0);
+    message sent = {self->context, entry, key != NULL ? (int32_t)length : -1,
+                    companion != LUA_NIL_VALUE};
+    buffer_append(&to->data, &sent, sizeof sent);
+    buffer_append(&to->data, key, length);
+    if (encode_value(coder, &to->data, value, 0) &&
+        (!sent.has_companion || encode_value(coder, &to->data, companion, 0)) &&
+        encoder_check_outlet(coder, &to->data)) {
+        stage_emit(self, to, start)->target = key_group(key != NULL ? key : "", length);
+    } else {
+        to->data.length = start;
+    }
+    return coder->result;
+}
+
+// Values that are held go on out of order, so each of their times has to be told.
+bool stage_is_new_time(stage *self, int32_t step, double time) {
+    buffer *times = &self->tick_times;
+    size_t at = (size_t)step * sizeof time;
+    double told = -__builtin_inf();
+    while (times->length <= at) buffer_append(times, &told, sizeof told);
+    memcpy(&told, times->data + at, sizeof told);
+    if (time > told) memcpy(times->data + at, &time, sizeof time);
+    return time > told || self->holding;
+}
+
+void stage_send_tick(stage *self, uint32_t level, int32_t step, double time) {
+    outlet *to = outlet_to(self, level);
+    size_t start = to->data.length;
+    message sent = {.context.time = time, .entry = step};
+    buffer_append(&to->data, &sent, sizeof sent);
+    stage_emit(self, to, start)->target = TO_EVERY_WORKER;
+}
+
+static void open_message(stage *self, item_ref item, const message *got) {
+    const char *rest = item_data(item) + sizeof *got;
+    self->context = got->context;
+    self->entry = got->entry;
+    self->has_companion = got->has_companion;
+    self->key = got->key_length >= 0 ? rest : NULL;
+    self->key_length = got->key_length >= 0 ? got->key_length : 0;
+    self->values =
+        (value_reader){rest + self->key_length, item_data(item) + item.from->lengths[item.index]};
+    self->unit_values = self->values;
+}
+
+// A row that a unit stores may be due already. It then fires right after that unit.
+static void sweep_for_overdue(stage *self) {
+    sweep_stack *stack = &self->state->levels[self->task->level];
+    self->state->has_overdue = false;
+    if (self->entry < 0) {
+        stack->sweeps[stack->count - 1].again = true;
+    } else {
+        sweep_start(self)->kind = SWEEP_OVERDUE;
+    }
+}
+
+static void expect(const stage *self, int32_t space, item_ref item, bool soon) {
+    int32_t key_length;
+    memcpy(&key_length, item_data(item) + offsetof(message, key_length), sizeof key_length);
+    if (key_length <= 0) return;
+    cache_expect(self->state->cache, (uint32_t)space, item_data(item) + sizeof(message),
+                 (size_t)key_length, soon);
+}
+
+// Each step of the way to a key's rows would miss the cache, so each is taken some messages early.
+static void look_ahead(const stage *self, int32_t space) {
+    enum { ROW_AHEAD = 2, SLOT_AHEAD = 4, MESSAGE_AHEAD = 6 };
+    const task *work = self->task;
+    if (work->next + MESSAGE_AHEAD >= work->count) return;
+    const item_ref *next = &work->inbox[work->next];
+    __builtin_prefetch(item_data(next[MESSAGE_AHEAD]));
+    __builtin_prefetch(item_data(next[MESSAGE_AHEAD]) + sizeof(message) + 16);
+    if (space < 0) return;
+    expect(self, space, next[SLOT_AHEAD], false);
+    expect(self, space, next[ROW_AHEAD], true);
+}
+
+bool stage_next_unit(stage *self) {
+    task *work = self->task;
+    const sweep_stack *stack = &self->state->levels[work->level];
+    if (self->state->has_overdue && work->state != TASK_NEEDS_TURN) sweep_for_overdue(self);
+    self->is_nested = true;
+    while (stage_between_units(self)) {
+        bool has_message = work->next < work->count;
+        position next =
+            has_message ? item_position(work->inbox[work->next]) : position_of(work->frontier);
+        if (stack->count > 0 && sweep_fire(self, next)) return true;
+        if (work->state == TASK_RUNNING && !has_message) work->state = TASK_CAUGHT_UP;
+        if (work->state != TASK_RUNNING || work->next == self->stretch_end) break;
+        item_ref item = work->inbox[work->next];
+        look_ahead(self, stack->first_plain);
+        message got;
+        memcpy(&got, item_data(item), sizeof got);
+        place_set(&self->position, next);
+        if (item.from->items[item.index].target == TO_EVERY_WORKER) {
+            sweep *started = sweep_start(self);
+            started->kind = SWEEP_TICK;
+            started->step = got.entry;
+            started->time_ms = (int64_t)got.context.time;
+            work->next++;
+        } else if (stage_begin_unit(self)) {
+            open_message(self, item, &got);
+            work->next++;
+            return true;
+        }
+    }
+    return false;
+}

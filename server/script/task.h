@@ -1,0 +1,60 @@
+// One worker's share of one level of a batch.
+//
+// Level 0 runs the batch's records. Each step that keeps state belongs to a later level, and gets
+// its events as messages, in position order, on the worker that owns their key. A task that has
+// made a lot pauses, and goes on once its output has been passed on.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "codec/batch.h"
+#include "script/output.h"
+#include "state/timeline.h"
+
+enum { TASK_PAUSE_BYTES = 1024 * 1024 };
+
+typedef enum task_state {
+    TASK_RUNNING,
+    TASK_CAUGHT_UP,  // it has done all before the frontier
+    TASK_PAUSED,     // at `stopped_at`
+    TASK_NEEDS_TURN, // the same, until all before that is delivered
+    TASK_HALTED,     // by a failure that stops the pipeline
+} task_state;
+
+typedef struct task {
+    uint32_t level;
+    const batch *input;
+    const time_news *news;
+    const item_ref *inbox; // from level 1
+    uint32_t count;        // of records, or of messages in the inbox
+    uint32_t next;
+    const place *frontier; // from level 1: every message before this has arrived
+    bool has_begun;
+    bool has_turn; // all before its next record or message is delivered
+    task_state state;
+    place stopped_at;
+    output output;
+} task;
+
+// An item in the outlet for failures. The four texts follow it, and then the event's bytes.
+typedef struct failure {
+    uint32_t script_line; // 0 if the script had no part in it
+    uint32_t key_length;
+    uint32_t bytes_length;
+    bool has_key;
+    bool has_origin; // it stems from the record in its position, and not from a timer
+    bool is_fatal;
+    bool is_record; // its bytes are the record's own, and not a value as JSON
+} failure;
+
+typedef struct failure_texts {
+    failure facts;
+    const char *step;
+    const char *script;
+    const char *message;
+    const char *key;
+    const char *bytes;
+} failure_texts;
+
+failure_texts failure_read(item_ref item);
