@@ -28,6 +28,8 @@ test  lua-cjson         lua     cjson
 test  bsdutils          program script
 test  gzip              program gzip
 test  zstd              program zstd
+java  default-jdk-headless program javac
+java  maven             program mvn
 lint  clang-format      program clang-format
 lint  clang-tidy        program clang-tidy
 lint  lua-check         program luacheck
