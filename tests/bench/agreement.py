@@ -14,7 +14,7 @@ class Loss:
     """Something that a peer cannot keep. `apply` turns neap's event into the one the peer must write."""
 
     description: str
-    apply: Callable[[Any], Any]
+    apply: Callable[[Any], Any] = lambda event: event
 
 
 class Disagreement(Exception):
@@ -72,3 +72,24 @@ def check(neap_out: Path, peer_out: Path, loss: Loss | None, ordered: bool) -> N
             compare(events(ours.get(name, []), loss), events(theirs.get(name, [])))
         except (Disagreement, ValueError) as problem:
             raise Disagreement(f'in the output "{name}", {problem}') from None
+
+
+def final_rows(changes: list[Path]) -> Iterator[Any]:
+    """What remains of a changelog in Debezium's form. Rows are counted in and out, so order does not matter."""
+    rows: Counter[tuple[str, int]] = Counter()
+    for path in changes:
+        with path.open(encoding="utf-8") as file:
+            for change in map(decode, file):
+                for row, sign in ((change["before"], -1), (change["after"], 1)):
+                    if row:
+                        rows[row["key"], row["value"]] += sign
+    return ({"key": key, "value": value} for key, value in rows.elements())
+
+
+def check_totals(neap_rows: Iterable[Any], peer_out: Path) -> None:
+    """Compares a store of totals with the peer's output "changes". A total of 0 is the same as none."""
+    ours, theirs = (
+        sorted(encode(row) for row in rows if row["value"] != 0)
+        for rows in (neap_rows, final_rows(routes(peer_out).get("changes", [])))
+    )
+    compare_in_order(ours, theirs)

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import flink
 from agreement import Loss, number
-from workloads import HERE, ROOT
+from workloads import HERE, ROOT, WORKLOADS
 
 DUCKDB_VERSION = "1.5.1"
 STATELESS = ("translate", "filter", "mutate")
@@ -23,6 +24,9 @@ class Peer:
     command: Callable[[str, Path], list[str]]
     losses: dict[str, Loss] = field(default_factory=dict)  # by workload
     ordered: bool = True
+    warms_up: bool = False  # so that it is also measured by the difference between two runs
+    # For a workload whose sink discards: a command that writes the changes instead, for agreement.check_totals.
+    changes_command: Callable[[str, Path], list[str]] | None = None
 
 
 def cjson_command(workload: str, source: Path) -> list[str]:
@@ -49,8 +53,26 @@ def duckdb_command(setting: str, workload: str, source: Path) -> list[str]:
     return ["env", f"INPUT={source}", duckdb_program(), *options]
 
 
+def with_text_postcode(contact: Any) -> Any:
+    contact["addr"]["postcode"] = str(contact["addr"]["postcode"])
+    return contact
+
+
+def flink_peer(
+    name: str, description: str, workloads: tuple[str, ...], settings: dict[str, str], losses: dict[str, Loss]
+) -> Peer:
+    command, changes = (functools.partial(make, settings) for make in (flink.command, flink.changes_command))
+    return Peer(name, description, workloads, command, losses, ordered=False, warms_up=True, changes_command=changes)
+
+
+NULL_ERROR = Loss('writes "error":null where there was none', lambda event: {"error": None} | event)
 CJSON_LOSSES = {"mutate": Loss("rounds numbers to 14 digits, and writes [] as {}", through_cjson)}
-DUCKDB_LOSSES = {"mutate": Loss('writes "error":null where there was none', lambda event: {"error": None} | event)}
+DUCKDB_LOSSES = {"mutate": NULL_ERROR}
+FLINK_LOSSES = {
+    "translate": Loss("writes numeric postcodes as text", with_text_postcode),
+    "mutate": NULL_ERROR,
+    "table": Loss("deletes an emptied group"),
+}
 
 PEERS = {
     peer.name: peer
@@ -59,17 +81,31 @@ PEERS = {
         Peer(
             "duckdb-1",
             f"DuckDB {DUCKDB_VERSION} on one thread, its best for CPU time",
-            STATELESS,
+            (*STATELESS, "window"),
             functools.partial(duckdb_command, "threads = 1"),
             DUCKDB_LOSSES,
         ),
         Peer(
             "duckdb",
             f"DuckDB {DUCKDB_VERSION} on all cores and free to reorder events, its best for wall time",
-            STATELESS,
+            (*STATELESS, "window"),
             functools.partial(duckdb_command, "preserve_insertion_order = false"),
             DUCKDB_LOSSES,
             ordered=False,
+        ),
+        flink_peer(
+            "flink",
+            f"Flink {flink.VERSION} SQL with parallelism 2 and a checkpoint each second",
+            tuple(WORKLOADS),
+            {},
+            FLINK_LOSSES,
+        ),
+        flink_peer(
+            "flink-batched",
+            "the peer flink with mini-batches",
+            ("table",),
+            flink.MINI_BATCH,
+            {"table": Loss("deletes an emptied group, and emits a total once a batch and not at every change")},
         ),
     )
 }

@@ -17,6 +17,8 @@ class Workload:
     name: str  # also the stem of its scripts
     kind: str  # of input
     events: int  # at scale 1
+    windowed: bool = False  # then its results have no set order, and a second copy of its input would be late
+    store: str | None = None  # holds its totals, if its sink discards them
 
 
 WORKLOADS = {
@@ -25,8 +27,15 @@ WORKLOADS = {
         Workload("translate", "people", 300_000),
         Workload("filter", "logs", 1_000_000),
         Workload("mutate", "logs", 1_000_000),
+        Workload("window", "logs", 1_000_000, windowed=True),
+        Workload("table", "users", 2_000_000, store="income"),
     )
 }
+
+
+def write_generated(kind: str, count: int, seed: int, target: Path) -> None:
+    with target.open("wb") as file:
+        subprocess.run(["luajit", GENERATOR, kind, str(count), str(seed)], stdout=file, check=True)
 
 
 def generated(kind: str, count: int, seed: int) -> Path:
@@ -36,8 +45,7 @@ def generated(kind: str, count: int, seed: int) -> Path:
     if not path.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(".partial")
-        with partial.open("wb") as file:
-            subprocess.run(["luajit", GENERATOR, kind, str(count), str(seed)], stdout=file, check=True)
+        write_generated(kind, count, seed, partial)
         partial.rename(path)
     return path
 
