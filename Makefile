@@ -5,6 +5,7 @@ VERSION := 0.1.0
 
 include tools/build.mk
 include tools/lint.mk
+include tools/oracle.mk
 
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
@@ -14,9 +15,10 @@ PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 EXAMPLE := people-to-csv
 
 # The fault tests are the longest, so they start first.
-TESTS := $(wildcard tests/faults/*_spec.lua tests/spec/*_spec.lua tests/unit/*_test.c)
+TESTS := $(wildcard tests/faults/*_spec.lua tests/oracle/*_spec.lua tests/spec/*_spec.lua tests/unit/*_test.c)
 SPECS := $(filter %.lua,$(TESTS))
 UNITS := $(patsubst tests/%.c,%,$(filter %.c,$(TESTS)))
+ORACLE := $(if $(filter tests/oracle/%,$(SPECS)),oracle)
 RUN_TESTS = luajit tools/run_tests.lua $(JOBS) build/test-logs
 
 .PHONY: default setup demo test test-sanitized lint format bench
@@ -33,8 +35,8 @@ demo: setup
 	@tools/demo.sh $(BUILD)/neap examples/$(EXAMPLE)
 
 test:
-	@tools/packages.sh install build test
-	@$(MAKE) $(PARALLEL) -s all $(UNITS:%=build/%)
+	@tools/packages.sh install build test $(if $(ORACLE),java)
+	@$(MAKE) $(PARALLEL) -s all $(ORACLE) $(UNITS:%=build/%)
 ifneq ($(UNITS),)
 	@$(MAKE) $(PARALLEL) -s SANITIZE=address,undefined $(UNITS:%=build/address/%)
 	@$(MAKE) $(PARALLEL) -s SANITIZE=thread $(UNITS:%=build/thread/%)
@@ -42,8 +44,8 @@ endif
 	@$(RUN_TESTS) $(SPECS) $(foreach build,build/thread build/address build,$(UNITS:%=$(build)/%))
 
 test-sanitized:
-	@tools/packages.sh install build test
-	@$(MAKE) $(PARALLEL) -s SANITIZE=address,undefined all
+	@tools/packages.sh install build test $(if $(ORACLE),java)
+	@$(MAKE) $(PARALLEL) -s SANITIZE=address,undefined all $(ORACLE)
 	@$(MAKE) $(PARALLEL) -s SANITIZE=thread all
 	@$(RUN_TESTS) $(foreach spec,$(SPECS),$(spec)@build/thread/neap $(spec)@build/address/neap)
 
