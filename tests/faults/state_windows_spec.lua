@@ -1,0 +1,3 @@
+local suite = require "tests.twins.suite"
+
+suite(require "tests.twins.pipelines.windows")
