@@ -22,8 +22,9 @@ Batcher.__index = Batcher
 ---@param wants_meta boolean
 ---@return neap.Batcher
 function Batcher.new(node, forward, wants_meta)
-  return setmetatable(
-    { node = node, forward = forward, wants_meta = wants_meta, values = {}, keys = {}, places = {}, count = 0 }, Batcher)
+  return setmetatable({
+    node = node, forward = forward, wants_meta = wants_meta, values = {}, keys = {}, places = {}, count = 0,
+  }, Batcher)
 end
 
 ---@param item any

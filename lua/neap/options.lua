@@ -128,22 +128,24 @@ end
 ---@param known table<string, any>
 ---@param what string
 function options.choose(name, known, what)
-  if name and not known[name] then error(('%s cannot be "%s"; %s'):format(what, name, options.suggest(name, known)), 0) end
+  if not name or known[name] then return end
+  error(('%s cannot be "%s"; %s'):format(what, name, options.suggest(name, known)), 0)
 end
 
 ---Gives a checked copy of an option table, or raises.
 ---@param given any
----@param spec table<string, string> the kinds of each option, as for `options.read`
+---@param spec table<string, string?> the kinds of each option, as for `options.read`
 ---@param owner string the call that takes the options, such as "neap.cache"
 ---@return table<string, any>
 function options.check(given, spec, owner)
   local checked = {}
   if given == nil then return checked end
   for name, value in pairs((options.read(given, "table", "the options of " .. owner))) do
-    if not spec[name] then
+    local kinds = spec[name]
+    if not kinds then
       error(("%s has no option %s; %s"):format(owner, options.describe(name), options.suggest(name, spec)), 0)
     end
-    checked[name] = options.read(value, spec[name], ("`%s` of %s"):format(name, owner))
+    checked[name] = options.read(value, kinds, ("`%s` of %s"):format(name, owner))
   end
   return checked
 end

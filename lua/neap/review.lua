@@ -41,7 +41,8 @@ function review.check(globals)
   end
   for _, node in ipairs(graph.nodes) do
     if node.kind == "branch" and #node.consumers == 0 and not leads_nowhere(node.inputs[1]) then
-      require("neap.lib.log").warn(("%s: nothing reads %s, so its events are dropped; to mean that, add :to(neap.null())")
+      local warn = require("neap.lib.log").warn
+      warn(("%s: nothing reads %s, so its events are dropped; to mean that, add :to(neap.null())")
         :format(mistake.describe(node.place), node.name))
     end
     if leads_nowhere(node) then

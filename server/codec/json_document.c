@@ -71,7 +71,7 @@ static inline wanted_key want(const char *key, size_t length) {
 static bool has_unusual_key(json_document *self, uint32_t member, const char *key, size_t length) {
     size_t own_length;
     const char *own = json_member_key(self, member, &own_length);
-    return own_length == length && memcmp(own, key, length) == 0;
+    return bytes_compare(own, own_length, key, length) == 0;
 }
 
 static inline bool has_key(json_document *self, uint32_t member, wanted_key key) {

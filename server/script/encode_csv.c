@@ -83,8 +83,11 @@ static bool arrange(encoder *self, table_shape *row, const row_style *style) {
 
 bool encode_csv_row(encoder *self, buffer *out, const table_shape *row, const row_style *style) {
     table_shape placed = *row;
-    size_t width = style->columns != NULL ? style->columns->count : row->count;
-    if (row->kind != TABLE_ARRAY && !arrange(self, &placed, style)) return false;
+    size_t width = row->count;
+    if (style->columns != NULL) {
+        width = style->columns->count;
+        if (row->kind != TABLE_ARRAY && !arrange(self, &placed, style)) return false;
+    }
     if (placed.count > width) {
         return encoder_fail(self, "it has %zu items, but there are %zu columns", placed.count,
                             width);

@@ -36,7 +36,7 @@ void stage_fail(stage *self, const char *step, const char *script, uint32_t scri
     append_message(&to->data, step);
     append_message(&to->data, script);
     append_message(&to->data, message_text);
-    buffer_append(&to->data, key, key_length);
+    if (key != NULL) buffer_append(&to->data, key, key_length);
     buffer_append(&to->data, bytes, bytes_length);
     stage_emit(self, to, start);
     // Delivery stops the pipeline; this only saves running on in vain.

@@ -18,7 +18,7 @@ encode_result stage_send(stage *self, uint32_t level, int32_t entry, const char 
     message sent = {self->context, entry, key != NULL ? (int32_t)length : -1,
                     companion != LUA_NIL_VALUE};
     buffer_append(&to->data, &sent, sizeof sent);
-    buffer_append(&to->data, key, length);
+    if (key != NULL) buffer_append(&to->data, key, length);
     if (encode_value(coder, &to->data, value, 0) &&
         (!sent.has_companion || encode_value(coder, &to->data, companion, 0)) &&
         encoder_check_outlet(coder, &to->data)) {

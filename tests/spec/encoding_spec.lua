@@ -17,11 +17,13 @@ describe("events are written", function()
 
   it("as CSV with the first event's columns, and cells as they were spelled", function()
     local input = json_lines('{"z":1.50,"a":"x,\\"y","n":null,"o":{"k":[1]}}', '{"o":true,"z":12345678901234567890}')
-    assert.equal('z,a,n,o\n1.50,"x,""y",,"{""k"":[1]}"\n12345678901234567890,,,true\n', (write(input, "format = 'csv'")))
+    assert.equal('z,a,n,o\n1.50,"x,""y",,"{""k"":[1]}"\n12345678901234567890,,,true\n',
+      (write(input, "format = 'csv'")))
   end)
 
   it("as CSV with given columns, leaving out other members", function()
-    assert.equal("b;c\n2;\n", (write("{ { a = 1, b = 2 } }", "format = 'csv', columns = { 'b', 'c' }, delimiter = ';'")))
+    assert.equal("b;c\n2;\n",
+      (write("{ { a = 1, b = 2 } }", "format = 'csv', columns = { 'b', 'c' }, delimiter = ';'")))
     assert.equal("1\t2\n", (write("{ { a = 1, b = 2 } }", "format = 'tsv', header = false")))
     assert.equal("b\n", (write("{}", "format = 'csv', columns = { 'b' }")))
     assert.equal('b\n""\n', (write("{ { a = 1 } }", "format = 'csv', columns = { 'b' }")))

@@ -128,7 +128,8 @@ describe("dead letters", function()
     space:write("in.jsonl", table.concat(lines))
     space:script [[neap.pipeline { on_error = "stop", checkpoint = "1ms" }
       local bad = neap.param("bad", 0)
-      neap.from(neap.file "in.jsonl"):filter(function(e) return assert(e.n ~= bad, "no") end):to(neap.file "out.jsonl")]]
+      neap.from(neap.file "in.jsonl"):filter(function(e) return assert(e.n ~= bad, "no") end):to(neap.file "out.jsonl")
+    ]]
     local run = space:neap "run p.lua --data data --set bad=30000"
     assert.equal(1, run.status)
     assert.matches("error: in.jsonl:30000: filter: p.lua:3: no", run.err, 1, true)

@@ -151,7 +151,8 @@ describe("steps", function()
 
   it("give the same bytes with 1, 2 and 5 workers", function()
     local script, input, outputs = [[
-      local routes = input:route(function(e) return e.n % 3 == 0 and { "wide", "held" } or "held" end, { "wide", "held" })
+      local routes = input:route(function(e) return e.n % 3 == 0 and { "wide", "held" } or "held" end,
+        { "wide", "held" })
       local wide = routes.wide:flat_map(function(e)
         for i = 1, e.n % 6000 < 900 and 200 or 1 do neap.emit { n = e.n, i = i, pad = e.pad } end
       end)

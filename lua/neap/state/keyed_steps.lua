@@ -113,7 +113,8 @@ function steps.reduce(parts)
   local id, forward, stage, context, event = parts.id, parts.forward, parts.stage, parts.context, parts.event
   local rows, kit = parts.rows.rows, parts.kit
   local add, sub = parts.call(parts.given.add, 2), parts.call(parts.given.sub, 2)
-  local seed, fold, tombstone, check = kit.seeder(parts.given.seed), kit.fold, kit.tombstone, kit.checker(parts.given.type)
+  local seed, check = kit.seeder(parts.given.seed), kit.checker(parts.given.type)
+  local fold, tombstone = kit.fold, kit.tombstone
   return function(value, old)
     stage.step = id
     local key = event.key or ""

@@ -42,7 +42,8 @@ function Stream:process(name, f, given)
     spaces.timer_ids = plain(name .. "/timer ids", "timer ids")
   end
   return stream_of(graph.extend(from, "process", {
-    name = name, build = builders("keyed").process, f = step_function(f, "process"), given = checked, keyspaces = spaces,
+    name = name, build = builders("keyed").process, f = step_function(f, "process"), given = checked,
+    keyspaces = spaces,
   }))
 end
 
@@ -114,7 +115,9 @@ function Stream:window(given)
     error(":window takes `size`, `size` and `every`, or `gap`", 0)
   end
   if shape.size == 0 or shape.every == 0 or shape.gap == 0 then error('a window must be at least "1ms" long', 0) end
-  if shape.every and shape.every > shape.size then error("`every` is longer than `size`, so events would be in no window", 0) end
+  if shape.every and shape.every > shape.size then
+    error("`every` is longer than `size`, so events would be in no window", 0)
+  end
   if shape.every and shape.size / shape.every > MAX_WINDOWS_PER_EVENT then
     error(("each event would be in more than %d windows; make `every` longer"):format(MAX_WINDOWS_PER_EVENT), 0)
   end
@@ -140,7 +143,8 @@ function Windowed:reduce(name, given)
   local grace = shape.grace + (shape.gap and 1 or 0)
   local rows = timed(name, kind, { grace = grace, holds_back = grace, closes_for_good = true })
   return stream_of(graph.extend(from, "window", {
-    name = name, build = builders("window")[shape.gap and "session" or "fixed"], given = checked, changes_context = true,
+    name = name, build = builders("window")[shape.gap and "session" or "fixed"], given = checked,
+    changes_context = true,
     keyspaces = { rows = for_values(rows, checked), open = shape.gap and plain(name .. "/open", kind) or nil },
   }))
 end
@@ -173,7 +177,9 @@ end
 local function joining(step, keeps_left, keeps_right)
   return function(self, other, f, given)
     local from, is_stream = node_of(self, step), handles.Stream.is(other)
-    if not (is_stream or handles.Table.is(other)) then error((":%s takes a table or a stream first"):format(step), 0) end
+    if not (is_stream or handles.Table.is(other)) then
+      error((":%s takes a table or a stream first"):format(step), 0)
+    end
     if keeps_right and not is_stream then error("a stream has no :outer_join with a table; use :left_join", 0) end
     local spec = is_stream and with_options { name = "text", within = "duration", grace = "duration" } or {}
     local checked = options.check(given, spec, ":" .. step)

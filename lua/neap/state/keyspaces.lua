@@ -49,7 +49,9 @@ local taken = {}
 ---@return string
 function keyspaces.claim(name, step)
   options.read(name, "text", ("the name for :%s, which comes first,"):format(step))
-  if name == "" or name:find "[/%z]" then error(('a store\'s name cannot be empty or hold "/": "%s"'):format(name), 0) end
+  if name == "" or name:find "[/%z]" then
+    error(('a store\'s name cannot be empty or hold "/": "%s"'):format(name), 0)
+  end
   if taken[name] then
     error(('two stores are named "%s" (the other is at %s)'):format(name, mistake.describe(taken[name])), 0)
   end
@@ -58,8 +60,8 @@ function keyspaces.claim(name, step)
 end
 
 ---The spec of a step's options, with those that every step with state takes.
----@param spec table<string, string>
----@return table<string, string>
+---@param spec table<string, string?>
+---@return table<string, string?>
 function keyspaces.with_options(spec)
   for name, kinds in pairs(keyspaces.OPTIONS) do spec[name] = kinds end
   return spec
@@ -131,10 +133,11 @@ local function attach_read(node, role, holder)
   node.keyspaces[role] = original
   if holder.level == node.level then return end
   node.given["copies_" .. role] = true
-  node.keyspaces[role] = {
-    name = ("%s/copy for %s %s"):format(original.name, node.name, role), kind = original.kind, place = original.place,
+  local name = ("%s/copy for %s %s"):format(original.name, node.name, role)
+  node.keyspaces[role] = keyspaces.plain(name, original.kind, {
     version = original.version, migrate = original.migrate, resident = original.resident, copy_of = original.index,
-  } --[[@as neap.Keyspace]]
+  })
+  node.keyspaces[role].place = original.place
   add(node, role, node.keyspaces[role])
 end
 

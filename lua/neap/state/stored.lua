@@ -64,7 +64,7 @@ function read_other(found)
   if item_count > 0 then
     for i = 1, item_count do made[i] = read() end
   end
-  if name and not record_type then return read_unknown_record(made, name, pair_count) end
+  if name and not record_type then return (read_unknown_record(made, name, pair_count)) end
   for _ = 1, pair_count do
     local key = read()
     made[key] = read()

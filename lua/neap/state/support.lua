@@ -125,7 +125,8 @@ function kit.copier(parts, role)
   local rows, context = parts.rows[role], parts.context
   if not parts.given["copies_" .. role] then return function() end end
   return function(row)
-    if rawequal(row, tombstone) then rows:erase(event.key or "") else rows:write(event.key or "", row, context.time, 0) end
+    local key = event.key or ""
+    if rawequal(row, tombstone) then rows:erase(key) else rows:write(key, row, context.time, 0) end
   end
 end
 
@@ -157,7 +158,8 @@ function kit.pass_on_alone(item, forward, stays_unchanged)
   local is_passed_up = not ok and (failure.is_fatal() or stage.task.state == C.TASK_NEEDS_TURN)
   if not ok and not is_passed_up then
     event.key = key
-    failure.report(caught, key, has_snapshot and failure.text_of(read_snapshot, start) or failure.text_of(select, 1, item))
+    local bytes = has_snapshot and failure.text_of(read_snapshot, start) or failure.text_of(select, 1, item)
+    failure.report(caught, key, bytes)
   end
   snapshots.length, stage.mark.serial, stage.mark.undo = start, serial, undo
   if is_passed_up then mistake.raise_again(caught) end

@@ -101,7 +101,8 @@ end
 function steps.subscribers(parts)
   local id, forward, stage, context, event = parts.id, parts.forward, parts.stage, parts.context, parts.event
   local lefts, places, rest, right_rows = parts.rows.rows, parts.rows.places, parts.rows.rest, parts.rows.right
-  local f, kit, given, copy_right = parts.call(parts.node.f, 2), parts.kit, parts.given, parts.kit.copier(parts, "right")
+  local f, kit, given = parts.call(parts.node.f, 2), parts.kit, parts.given
+  local copy_right = kit.copier(parts, "right")
   local AT_A_TIME = 256
 
   local function place_key(target, key) return #target .. ":" .. target .. key end
@@ -123,7 +124,9 @@ function steps.subscribers(parts)
   local function leave(target, key)
     local number, count = places:get(place_key(target, key)), count_of(target)
     if not number then return end
-    if number < count then put(target, number, places:get("@" .. count .. ":" .. target), lefts:get(count .. ":" .. target)) end
+    if number < count then
+      put(target, number, places:get("@" .. count .. ":" .. target), lefts:get(count .. ":" .. target))
+    end
     places:erase(place_key(target, key))
     places:erase("@" .. count .. ":" .. target)
     lefts:erase(count .. ":" .. target)

@@ -39,7 +39,7 @@ local function builders()
 end
 
 ---@param given any
----@param spec table<string, string> the step's own options
+---@param spec table<string, string?> the step's own options
 ---@param step string
 ---@return table<string, any>
 function tables.store_options(given, spec, step)
@@ -62,7 +62,9 @@ function tables.reduce_options(given, store, subtracts)
     ":reduce")
   for name, item in pairs(tables.store_options(store, {}, ":reduce")) do checked[name] = item end
   if not checked.add then error(":reduce needs `add`", 0) end
-  if subtracts and not checked.sub then error("a table's :reduce needs `sub`, to take an old row out of the total", 0) end
+  if subtracts and not checked.sub then
+    error("a table's :reduce needs `sub`, to take an old row out of the total", 0)
+  end
   return checked
 end
 
@@ -122,8 +124,7 @@ local function row_by_row(self, step, f, store)
   })
   local checked = tables.store_options(store, {}, ":" .. step)
   checked.may_be_dropped = next(checked) == nil
-  local made = tables.materialised(node, checked, step, graph.numbered(self.stem:match "[^/]*" .. "/" .. step))
-  return made
+  return tables.materialised(node, checked, step, graph.numbered(self.stem:match "[^/]*" .. "/" .. step))
 end
 
 ---Deletes the rows for which `f` gives false or nil.
@@ -234,7 +235,9 @@ end
 ---@param f (fun(row: any, meta: neap.Meta): any)?
 ---@return neap.Stream
 function Table:to_stream(f)
-  local node = graph.extend(node_of(self, "to_stream"), "to_stream", { build = builders().to_stream, changes_context = true })
+  local node = graph.extend(node_of(self, "to_stream"), "to_stream", {
+    build = builders().to_stream, changes_context = true,
+  })
   local stream = handles.Stream.new(node)
   return f and stream:key_by(step_function(f, "to_stream")) or stream
 end

@@ -38,7 +38,9 @@ function steps.fixed(parts)
     if last + size <= late then kit.refuse_late(time, late - last - size, given.grace) end
     if every < size then
       local open_after = math.max(time, late) - size
-      for start = open_after - open_after % every + every, last - every, every do update(event.isolate(value), start) end
+      for start = open_after - open_after % every + every, last - every, every do
+        update(event.isolate(value), start)
+      end
     end
     update(value, last)
   end, { rows = close }
