@@ -3,6 +3,9 @@
 -- The default limits give up on a chain of steps, and flush the traces of a long script.
 require("jit.opt").start("loopunroll=100", "maxtrace=16000", "maxrecord=32000", "maxside=400", "maxsnap=8000",
   "maxirconst=4000", "sizemcode=256", "maxmcode=32768")
+-- On x86-64, fusing moves a load of C memory to its use, even past a C call that overwrites it.
+-- `e.a == e.b` would then compare the second number with itself.
+require("jit.opt").start "-fuse"
 
 -- For all of neap's own modules, so before they load.
 rawset(_G, "pairs", require("neap.iterate").pairs)

@@ -220,3 +220,12 @@ describe("a decoded object", function()
     refused("return e", "[" .. deepest .. "]", "nested more than 1000 deep")
   end)
 end)
+
+describe("compiled code", function()
+  it("compares two members of an event as the interpreter does", function()
+    local lines = {}
+    for a = 1, 3000 do lines[a] = ('{"a":%d,"b":%d}'):format(a, a + 1) end
+    local results = eval("return { e.a == e.b, e.a < e.b, e.b - e.a, e.b + -e.a }", table.concat(lines, "\n"))
+    assert.equal(("[false,true,1,1]"):rep(#lines, "\n"), results)
+  end)
+end)
