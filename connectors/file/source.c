@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "connectors/file/source_order.h"
 #include "connectors/file/source_streams.h"
 #include "connectors/file/source_visit.h"
 #include "connectors/file/source_watch.h"
@@ -194,6 +195,7 @@ static bool take_step(file_source *self, batch *out, bool *idle, error *err) {
     *idle = !self->round_was_busy;
     copy_finder_reset(&self->visits.copies);
     file_table_tidy(&self->table);
+    order_copies(&self->table);
     self->cursor = 0;
     self->round_end = self->table.count;
     self->round_was_busy = false;

@@ -21,6 +21,10 @@ static int compare_serials(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
+void file_table_sort(file_table *self) {
+    if (self->count > 0) qsort(self->files, self->count, sizeof *self->files, compare_serials);
+}
+
 bool file_table_open(file_table *self, const connector_host *host, const read_settings *settings,
                      error *err) {
     *self = (file_table){.host = host, .settings = settings, .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -31,7 +35,7 @@ bool file_table_open(file_table *self, const connector_host *host, const read_se
         if (file == NULL) return false;
         append_file(self, file);
     }
-    if (self->count > 0) qsort(self->files, self->count, sizeof *self->files, compare_serials);
+    file_table_sort(self);
     return true;
 }
 

@@ -37,6 +37,8 @@ void file_table_free(file_table *self);
 // Adds a file at the end, due to be read from its start. The caller saves it.
 input_file *file_table_add(file_table *self, const char *path, const file_status *status);
 void file_table_save(file_table *self, const input_file *file);
+// After serials have changed.
+void file_table_sort(file_table *self);
 // Removes forgotten files, and those that have long been gone. Other files' indexes change.
 void file_table_tidy(file_table *self);
 

@@ -63,6 +63,20 @@ describe("a file source with --data", function()
     end)
   end
 
+  for stage, limit in pairs { ["read in part"] = 1, ["not yet read"] = 0 } do
+    it("finishes a rotated file first if it is compressed while " .. stage, function()
+      space:write("a.log", "first\n")
+      space:write("app.log", "1\n2\n3\n4\n")
+      local function take(count) return read(("'a*', { limit = %d }"):format(count)) end
+      local output = take(1 + limit)
+      space:shell "mv app.log app.log.1 && echo 5 > app.log && echo second >> a.log"
+      assert.equal(lines "second", take(1))
+      space:shell "gzip app.log.1"
+      for _ = 1, 5 do output = output .. take(1) end
+      assert.equal(lines("first", "1", "2", "3", "4", "5"), output)
+    end)
+  end
+
   it("goes on counting lines", function()
     space:write("a.jsonl", "1\n\n2\n")
     read "'a.jsonl'"
