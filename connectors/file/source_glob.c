@@ -31,8 +31,36 @@ char *path_directory(const char *path) {
     return text_copy_length(path, (size_t)(path_name(path) - path));
 }
 
+// The comma or brace that ends the choice which starts here, or NULL if its name ends first.
+static const char *end_of_choice(const char *choice) {
+    for (size_t depth = 0; *choice != '\0' && *choice != '/'; choice++) {
+        if (depth == 0 && (*choice == ',' || *choice == '}')) return choice;
+        if (*choice == '{') depth++;
+        if (*choice == '}') depth--;
+    }
+    return NULL;
+}
+
+// The first brace that opens a list of choices, or NULL. As in a shell, {a} is plain text.
+static const char *find_choices(const char *pattern) {
+    for (const char *brace = pattern; (brace = strchr(brace, '{')) != NULL; brace++) {
+        const char *first_end = end_of_choice(brace + 1);
+        const char *end = first_end;
+        while (end != NULL && *end == ',') end = end_of_choice(end + 1);
+        if (end != NULL && end != first_end) return brace;
+    }
+    return NULL;
+}
+
+// Of the text before the first wildcard.
+static size_t fixed_length(const char *pattern) {
+    size_t length = strcspn(pattern, "*?[");
+    const char *choices = find_choices(pattern);
+    return choices != NULL && choices < pattern + length ? (size_t)(choices - pattern) : length;
+}
+
 bool glob_has_wildcards(const char *pattern) {
-    return strpbrk(pattern, "*?[") != NULL;
+    return pattern[fixed_length(pattern)] != '\0';
 }
 
 // Returns the first name of a path, which the caller frees, and moves `*path` to the next.
@@ -45,7 +73,21 @@ static char *take_name(const char **path) {
 }
 
 static bool name_matches(const char *pattern, const char *name) {
-    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, FNM_PERIOD) == 0;
+    if (strcmp(pattern, name) == 0) return true;
+    const char *brace = find_choices(pattern);
+    if (brace == NULL) return fnmatch(pattern, name, FNM_PERIOD) == 0;
+    const char *closing = end_of_choice(brace + 1);
+    while (*closing == ',') closing = end_of_choice(closing + 1);
+    bool matches = false;
+    for (const char *choice = brace + 1; !matches && choice <= closing;) {
+        int length = (int)(end_of_choice(choice) - choice);
+        char *chosen =
+            text_format("%.*s%.*s%s", (int)(brace - pattern), pattern, length, choice, closing + 1);
+        matches = name_matches(chosen, name);
+        free(chosen);
+        choice += length + 1;
+    }
+    return matches;
 }
 
 // With `or_above`, it is enough that the pattern matches a directory above the path.
@@ -111,7 +153,7 @@ static bool is_excluded(const options *given, const char *path) {
 
 // Whether a search for the pattern would turn back at one of the directories above the path.
 static bool lies_in_excluded(const options *given, const char *pattern, const char *path) {
-    char *fixed = text_copy_length(pattern, strcspn(pattern, "*?["));
+    char *fixed = text_copy_length(pattern, fixed_length(pattern));
     char *top = path_directory(fixed);
     char *real_top = resolve(top);
     char *real = resolve(path);

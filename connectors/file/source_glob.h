@@ -1,5 +1,5 @@
-// Finds the paths that a source's `path` and `exclude` options name. `*`, `?` and `[...]` work as
-// in a shell, and `**` stands for any number of directories. A name that exists is never a pattern.
+// Finds the paths that a source's `path` and `exclude` options name. `*`, `?`, `[...]` and `{a,b}`
+// match within a name, and `**` any number of directories. A name that exists is never a pattern.
 #pragma once
 
 #include "base/error.h"

@@ -22,6 +22,14 @@ describe("a file source's paths", function()
     assert.equal(lines("b", "c", "a"), read "{ 'in/b.txt', 'in/*/?.txt', 'in/[ab].txt' }")
   end)
 
+  it("may list choices in braces", function()
+    assert.equal(lines("a", "b"), read "'in/{b,a,none}.txt'")
+    assert.equal(lines("c", "d"), read "'in/{o{ld,ther},x}/**/*.{log,txt}'")
+    assert.equal(lines "d", read "'in/**', { exclude = '{old,?.csv,[ab].txt}' }")
+    space:write("{1}/{a,b}.txt", "literal\n")
+    assert.equal(lines "literal", read "'{1}/{a,b}.txt'")
+  end)
+
   it("may lie at any depth", function()
     space:shell "ln -s .. in/x/loop"
     assert.equal(lines("a", "b", "c", "d"), read "'in/**/*.txt'")
