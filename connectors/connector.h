@@ -32,8 +32,9 @@ struct connector_host {
     void (*wake)(connector_host *self);
     // Any thread. Commits notes at once, ahead of any checkpoint. Does nothing unless `durable`.
     bool (*save)(connector_host *self, const notes *changes, error *err);
-    // Any thread. Whether a source of this pipeline reads the path, or would if it existed.
-    bool (*is_input)(connector_host *self, const char *path);
+    // Any thread. Refuses what a source reads or would if it existed, what the script was loaded
+    // from, and the files of a data directory.
+    bool (*may_write)(connector_host *self, const char *path, error *err);
 };
 
 typedef enum read_result {
@@ -59,7 +60,7 @@ typedef struct source_class {
     read_result (*read)(void *self, batch *out, error *err);
     // Optional; in turn with `read`. Event time is kept for each; without this, the source is one.
     void (*list_partitions)(void *self, partition_visitor *visit, void *context);
-    // Optional; any thread, also during `read`. Answers the host's `is_input`.
+    // Optional; any thread, also during `read`. Serves the host's `may_write`.
     bool (*reads_path)(void *self, const char *path);
     // Optional; loop thread, also during `read`. Bytes read and to read in this run, for display.
     void (*progress)(void *self, uint64_t *done, uint64_t *total);
@@ -82,6 +83,7 @@ typedef struct sink_events {
 typedef enum checkpoint_reason {
     CHECKPOINT_RUNNING,
     CHECKPOINT_STOPPED, // the last of a run that was asked to stop, or failed outside this sink
+    CHECKPOINT_HALTED,  // the same, but never committed: the next run takes its events back
     CHECKPOINT_ENDED,   // the last of a run whose sources have all ended
 } checkpoint_reason;
 

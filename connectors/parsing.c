@@ -55,7 +55,7 @@ static bool read_delimiter(framing *out, const options *given, error *err) {
     return error_set(err, "`delimiter` must be one ASCII character, and no quote or line end");
 }
 
-static bool check_columns_apply(const options *given, format kind, error *err) {
+bool check_columns_apply(const options *given, format kind, error *err) {
     static const char *const NAMES[] = {"columns", "delimiter", "header", NULL};
     if (kind == FORMAT_AUTO || format_has_columns(kind)) return true;
     for (const char *const *name = NAMES; *name != NULL; name++) {

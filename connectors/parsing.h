@@ -27,3 +27,5 @@ typedef struct parsing {
 bool parsing_read(parsing *self, const options *given, format kind, error *err);
 void parsing_free(parsing *self);
 bool parsing_check(const options *given, format kind, error *err);
+// For sinks too. Refuses the options of CSV with a format that would ignore them.
+bool check_columns_apply(const options *given, format kind, error *err);

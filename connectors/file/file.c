@@ -1,4 +1,6 @@
 // neap.file: its options, as a source and as a sink.
+#include <strings.h>
+
 #include "connectors/file/sink.h"
 #include "connectors/file/source.h"
 #include "connectors/parsing.h"
@@ -21,7 +23,37 @@ static const option_spec OPTIONS[] = {
     {0},
 };
 
+// With an unknown extension these would be taken for JSON, and written as it.
+static bool is_foreign(const char *path) {
+    static const char *const EXTENSIONS[] = {".7z",  ".arrow", ".avro",    ".bz2", ".lz4",
+                                             ".ods", ".orc",   ".parquet", ".xls", ".xlsx",
+                                             ".xz",  ".zip",   NULL};
+    const char *dot = strrchr(path, '.');
+    for (const char *const *each = EXTENSIONS; dot != NULL && *each != NULL; each++) {
+        if (strcasecmp(dot, *each) == 0) return true;
+    }
+    return false;
+}
+
+static bool check_paths(const options *given, const char *name, format kind, error *err) {
+    for (const option *each = NULL; (each = option_next(given, name, each)) != NULL;) {
+        if (each->text == NULL) continue;
+        if (strncmp(each->text, "~/", 2) == 0) {
+            return error_set(err, "only a shell knows \"~\"; write neap.env \"HOME\" .. \"%s\"",
+                             each->text + 1);
+        }
+        if (kind == FORMAT_AUTO && strcmp(name, "path") == 0 && is_foreign(each->text)) {
+            return error_set(
+                err, "%s files are not supported; use JSON, CSV or text, plain or as .gz or .zst",
+                strrchr(each->text, '.'));
+        }
+    }
+    return true;
+}
+
 static bool file_check(const options *given, option_role role, format kind, error *err) {
+    if (!check_paths(given, "path", kind, err) || !check_paths(given, "dir", kind, err))
+        return false;
     return (role == FOR_SOURCE ? file_source_check : file_sink_check)(given, kind, err);
 }
 

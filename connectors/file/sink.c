@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "connectors/file/sink_files.h"
 #include "connectors/file/sink_path.h"
+#include "connectors/parsing.h"
 #include "connectors/stream.h"
 
 typedef struct file_sink {
@@ -26,13 +27,15 @@ static bool check_text(const options *given, const char *name, error *err) {
 }
 
 bool file_sink_check(const options *given, format kind, error *err) {
-    (void)kind;
     if (!check_text(given, "path", err) || !check_text(given, "dir", err)) return false;
     const char *path = option_text(given, "path", NULL);
     if (path != NULL && strspn(sink_path_base(path), ".") == strlen(sink_path_base(path))) {
         return error_set(err, "\"%s\" names a directory; give a file, or a function and `dir`",
                          path);
     }
+    if (kind == FORMAT_AUTO && path != NULL) kind = format_of_path(path);
+    if (kind == FORMAT_AUTO && path != NULL) kind = FORMAT_JSONL;
+    if (!check_columns_apply(given, kind, err)) return false;
     if (option_number(given, "roll.bytes", 1) < 1)
         return error_set(err, "`roll.bytes` must be above 0");
     return option_number(given, "roll.time", 1) >= 1 ||
@@ -61,9 +64,7 @@ static bool open_stream(file_sink *self, connector_host *host, mode_t mode, erro
         0) {
         return error_set(err, "%s is not a regular file, so it cannot roll", path);
     }
-    if (!S_ISCHR(mode) && !S_ISSOCK(mode) && host->is_input(host, path)) {
-        return error_set(err, "%s is an input of this pipeline; write to another path", path);
-    }
+    if (!S_ISCHR(mode) && !S_ISSOCK(mode) && !host->may_write(host, path, err)) return false;
     self->stream.name = path;
     self->stream.layout.format = sink_format(host, path);
     if (compression_of_path(path) == COMPRESSION_NONE) return true;

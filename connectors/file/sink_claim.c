@@ -70,7 +70,9 @@ static bool find_start(sink_files *self, sink_file *file, file_facts *facts, err
     claim_verdict verdict = sink_judge(self, file, facts, err);
     if (verdict == CLAIM_REFUSED) return false;
     file->has_uncertain_tail =
-        verdict == CLAIM_RESUME && known->state == MARK_OPEN && self->append && known->piece == 0;
+        verdict == CLAIM_RESUME && known->state == MARK_OPEN && self->append && known->piece == 0 &&
+        facts->size > known->length &&
+        !mark_has_own_end(&self->host->saved, file->name, file->fd, facts->size);
     known->layout.format = file->format;
     if (verdict == CLAIM_RESUME) {
         known->length -= known->ending_length;

@@ -48,8 +48,7 @@ void sink_file_free(sink_files *self, sink_file *file) {
 
 bool sink_refuse_input(sink_files *self, const char *name, error *err) {
     char *path = text_format("%s%s", self->prefix, name);
-    bool allowed = !self->host->is_input(self->host, path) ||
-                   error_set(err, "%s is an input of this pipeline; write to another path", path);
+    bool allowed = self->host->may_write(self->host, path, err);
     free(path);
     return allowed;
 }
@@ -169,6 +168,7 @@ static bool accept_size(sink_file *file, uint64_t size, error *err) {
         return changed_under_us(file, err);
     }
     log_printf(LOG_WARN, "another program changed %s while it was being written", file->path);
+    file->has_other_writer = true;
     file->mark.length = size;
     file->written_back = 0;
     if (size == 0) file->mark.layout.state = LAYOUT_EMPTY;

@@ -152,6 +152,20 @@ static void collect(sink_files *self, notes *marks) {
     self->file_count = kept;
 }
 
+// Spares the next run from keeping a copy of what it cuts.
+static bool save_own_ends(sink_files *self, error *err) {
+    notes ends = {0};
+    for (size_t i = 0; i < self->file_count; i++) {
+        const sink_file *file = self->files[i];
+        if (file->changed && !file->has_other_writer && file->mark.piece == 0) {
+            mark_put_own_end(&ends, file->name, &file->mark);
+        }
+    }
+    bool saved = ends.packed.length == 0 || self->host->save(self->host, &ends, err);
+    notes_free(&ends);
+    return saved;
+}
+
 bool sink_files_prepare(sink_files *self, checkpoint_reason reason, notes *marks, error *err) {
     bool last = reason != CHECKPOINT_RUNNING;
     FOR_EACH_NAME(renamed, &self->renaming) mark_remove(marks, renamed);
@@ -161,6 +175,7 @@ bool sink_files_prepare(sink_files *self, checkpoint_reason reason, notes *marks
     for (size_t i = 0; i < self->file_count; i++) {
         if (!checkpoint_file(self, self->files[i], last, err)) return false;
     }
+    if (reason == CHECKPOINT_HALTED && self->append && !save_own_ends(self, err)) return false;
     collect(self, marks);
     sync_set_free(&self->syncing);
     self->syncing = self->unsynced;

@@ -30,6 +30,7 @@ typedef struct sink_file {
     bool header_checked;     // the file starts with the events' header
     bool needs_cut;          // back to the mark's length, once the claim is saved
     bool has_uncertain_tail; // what is to be cut may be another writer's
+    bool has_other_writer;   // whose bytes the mark has come to count in this run
     bool dirty;              // changed since it was last settled
     bool changed;            // the next checkpoint must store its mark
     bool finishing;          // a piece that takes no more events

@@ -13,6 +13,7 @@ enum { FINGERPRINT_END_BYTES = 1024, MARK_NUMBERS = 11 };
 
 static const char *const SLOT_PREFIXES[] = {[SLOT_CLAIM] = "claim:", [SLOT_CHECKPOINT] = "mark:"};
 static const char SERIES_PREFIX[] = "series:";
+static const char OWN_END_PREFIX[] = "own-end:";
 
 bool mark_look(int fd, const char *name, file_facts *out) {
     struct statx status;
@@ -80,6 +81,7 @@ void mark_put(notes *changes, mark_slot slot, const char *name, mark *self) {
 void mark_remove(notes *changes, const char *name) {
     change_note(changes, SLOT_PREFIXES[SLOT_CLAIM], name, NULL);
     change_note(changes, SLOT_PREFIXES[SLOT_CHECKPOINT], name, NULL);
+    change_note(changes, OWN_END_PREFIX, name, NULL);
 }
 
 const char *mark_read(const note *saved, mark *out) {
@@ -113,4 +115,26 @@ void mark_put_series(notes *changes, const char *name, uint64_t last_piece) {
 const char *mark_read_series(const note *saved, uint64_t *last_piece) {
     *last_piece = strtoull(saved->value, NULL, 10);
     return after_prefix(saved->key, SERIES_PREFIX);
+}
+
+static char *end_text(uint64_t length, uint64_t fingerprint) {
+    return text_format("%" PRIu64 " %" PRIu64, length, fingerprint);
+}
+
+void mark_put_own_end(notes *changes, const char *name, const mark *reached) {
+    char *value = end_text(reached->length, reached->fingerprint);
+    change_note(changes, OWN_END_PREFIX, name, value);
+    free(value);
+}
+
+bool mark_has_own_end(const notes *saved, const char *name, int fd, uint64_t size) {
+    char *key = text_format("%s%s", OWN_END_PREFIX, name);
+    const char *noted = notes_get(saved, key);
+    free(key);
+    uint64_t fingerprint = 0;
+    if (noted == NULL || !mark_fingerprint(fd, size, &fingerprint)) return false;
+    char *value = end_text(size, fingerprint);
+    bool is_same = strcmp(noted, value) == 0;
+    free(value);
+    return is_same;
 }

@@ -64,3 +64,7 @@ const char *mark_read(const note *saved, mark *out);
 // The number of the last piece that a series has begun.
 void mark_put_series(notes *changes, const char *name, uint64_t last_piece);
 const char *mark_read_series(const note *saved, uint64_t *last_piece);
+
+// How a halted run left a file in which all that is uncommitted is the sink's own.
+void mark_put_own_end(notes *changes, const char *name, const mark *reached);
+bool mark_has_own_end(const notes *saved, const char *name, int fd, uint64_t size);

@@ -4,12 +4,13 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "connectors/parsing.h"
 #include "connectors/stream.h"
 
 static void *stdout_open(connector_host *host, error *err) {
     struct stat status;
     if (fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode) &&
-        host->is_input(host, "/dev/stdout")) {
+        !host->may_write(host, "/dev/stdout", err)) {
         error_set(err, "standard output is a file that this pipeline reads; send it elsewhere");
         return NULL;
     }
@@ -32,6 +33,11 @@ static void stdout_close(void *self) {
     free(self);
 }
 
+static bool stdout_check(const options *given, option_role role, format kind, error *err) {
+    (void)role;
+    return check_columns_apply(given, kind == FORMAT_AUTO ? FORMAT_JSONL : kind, err);
+}
+
 static const option_spec OPTIONS[] = {
     {"columns", OPTION_TEXT_LIST, FOR_SINK},
     {"delimiter", OPTION_TEXT, FOR_SINK},
@@ -48,4 +54,9 @@ static const sink_class SINK = {
     .guarantee = "at least once",
 };
 
-const connector_class STDOUT_CONNECTOR = {.kind = "stdout", .options = OPTIONS, .sink = &SINK};
+const connector_class STDOUT_CONNECTOR = {
+    .kind = "stdout",
+    .options = OPTIONS,
+    .check = stdout_check,
+    .sink = &SINK,
+};

@@ -27,6 +27,8 @@ local mistake = require "neap.mistake"
 local graph = {
   ---@type neap.Node[]
   nodes = {},
+  ---@type string[] the script, its modules and the files that its top level read
+  loaded_paths = {},
   ---@type neap.Node[]
   sources = {},
   ---@type neap.Node[]

@@ -61,6 +61,7 @@ local function load_script(request)
   plan.step_count, programs = #graph.nodes, compile(plan.level_count, plan.keyspaces)
   plan.max_failures = plan.on_error == "stop" and 1 or plan.max_failures
   plan.sources, plan.sinks, plan.graph = endpoints_of(graph.sources), endpoints_of(graph.sinks), review.describe()
+  plan.loaded_paths = graph.loaded_paths
   return plan
 end
 

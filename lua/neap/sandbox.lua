@@ -1,4 +1,5 @@
 -- The globals that a script sees. They guard against mistakes, not against hostile code.
+local graph = require "neap.graph"
 local mistake = require "neap.mistake"
 local numbers = require "neap.numbers"
 local value = require "neap.value"
@@ -48,6 +49,7 @@ end
 ---@param globals table
 ---@return function
 function sandbox.compile(text, path, globals)
+  table.insert(graph.loaded_paths, path)
   local chunk, problem = load(text, "@" .. path, "t", globals)
   mistake.register(chunk or assert(load("", "@" .. path)))
   return chunk or error(problem, 0)

@@ -45,3 +45,10 @@ bool files_make_directory(const char *path, mode_t mode, bool durable) {
     free(copy);
     return made;
 }
+
+bool files_are_same(const char *path, const char *other) {
+    struct stat first;
+    struct stat second;
+    return stat(path, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}

@@ -12,3 +12,5 @@ bool files_sync_path(const char *path);
 // Makes the directory with `mode`, and any missing parents. With `durable`, they outlast a power
 // cut.
 bool files_make_directory(const char *path, mode_t mode, bool durable);
+// Whether both paths exist and lead to one file.
+bool files_are_same(const char *path, const char *other);

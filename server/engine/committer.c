@@ -170,7 +170,7 @@ static bool finish_halted(pipeline *self, checkpoint *point, error *err) {
         return false;
     }
     return write_events(self, self->halted_job, self->halted_at, err) &&
-           cut(self, point, CHECKPOINT_STOPPED, err) &&
+           cut(self, point, self->store != NULL ? CHECKPOINT_HALTED : CHECKPOINT_STOPPED, err) &&
            (self->store != NULL || commit(self, point, err));
 }
 

@@ -163,6 +163,14 @@ static void read_plan(lua_State *lua, plan *out) {
     out->max_failures = max_failures < UINT32_MAX ? (uint32_t)max_failures : UINT32_MAX;
     out->checkpoint_ms = (int64_t)get_number(lua, "checkpoint", DEFAULT_CHECKPOINT_MS);
     out->graph = text_copy(get_text(lua, "graph"));
+    out->loaded_path_count = (size_t)push_list(lua, "loaded_paths");
+    out->loaded_paths = memory_zeroed(out->loaded_path_count, sizeof(char *));
+    for (size_t i = 0; i < out->loaded_path_count; i++) {
+        lua_rawgeti(lua, -1, (int)i + 1);
+        out->loaded_paths[i] = text_copy(lua_tostring(lua, -1));
+        lua_pop(lua, 1);
+    }
+    lua_pop(lua, 1);
     lua_pop(lua, 1);
 }
 
@@ -223,4 +231,6 @@ void plan_free(plan *self) {
     free_endpoints(self->sinks, self->sink_count);
     free(self->keyspaces);
     free(self->graph);
+    for (size_t i = 0; i < self->loaded_path_count; i++) free(self->loaded_paths[i]);
+    free(self->loaded_paths);
 }

@@ -1,6 +1,8 @@
 // Opens and closes a pipeline's connectors, and answers what they ask of their host.
 #include <stdlib.h>
 
+#include "base/files.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "engine/pipeline.h"
 
@@ -24,14 +26,26 @@ static bool save(connector_host *host, const notes *changes, error *err) {
     return false;
 }
 
-static bool is_input(connector_host *host, const char *path) {
-    const pipeline *owner = ((port *)host)->owner;
+static bool is_input(const pipeline *owner, const char *path) {
     for (size_t i = 0; i < owner->plan->source_count; i++) {
         const port *source = &owner->sources[i];
         const source_class *class = source->endpoint->connector->source;
         if (class->reads_path != NULL && class->reads_path(source->connector, path)) return true;
     }
     return false;
+}
+
+static bool may_write(connector_host *host, const char *path, error *err) {
+    const pipeline *owner = ((port *)host)->owner;
+    const char *role = is_input(owner, path)   ? "an input of this pipeline"
+                       : store_owns_path(path) ? "part of a data directory"
+                                               : NULL;
+    for (size_t i = 0; role == NULL && i < owner->plan->loaded_path_count; i++) {
+        if (files_are_same(path, owner->plan->loaded_paths[i])) {
+            role = "the script, or a file that it loads";
+        }
+    }
+    return role == NULL || error_set(err, "%s is %s; write to another path", path, role);
 }
 
 static bool load_notes(const pipeline *self, const char *key, notes *out, error *err) {
@@ -54,7 +68,7 @@ static bool prepare_port(pipeline *self, port *one, const endpoint *planned, con
         .final = self->settings->final || self->store == NULL,
         .wake = wake,
         .save = save,
-        .is_input = is_input,
+        .may_write = may_write,
     };
     return load_notes(self, one->owner_key, &one->host.saved, err);
 }
@@ -100,9 +114,27 @@ bool ports_open(pipeline *self, uv_loop_t *loop, error *err) {
     return true;
 }
 
+// A type's optional fields may well stay empty, so only the option counts.
+static void warn_of_empty_columns(const port *sink) {
+    const sink_form *form = &sink->form;
+    if (option_next(sink->host.options, "columns", NULL) == NULL ||
+        !form->filled[form->columns.count]) {
+        return;
+    }
+    for (size_t i = 0; i < form->columns.count; i++) {
+        if (form->filled[i]) continue;
+        size_t length;
+        const char *name = cells_get(&form->columns, i, &length);
+        log_printf(LOG_WARN, "%s: no event had \"%.*s\", so that column of %s is empty",
+                   sink->endpoint->place, (int)length, name, sink->endpoint->name);
+    }
+}
+
 void ports_close(pipeline *self) {
     for (port *sink = self->sinks; sink < self->sinks + self->plan->sink_count; sink++) {
-        if (sink->connector != NULL) sink->endpoint->connector->sink->close(sink->connector);
+        if (sink->connector == NULL) continue;
+        warn_of_empty_columns(sink);
+        sink->endpoint->connector->sink->close(sink->connector);
     }
     for (port *source = self->sources; source < self->sources + self->plan->source_count;
          source++) {

@@ -57,6 +57,12 @@ static bool write_cell(encoder *self, buffer *out, const table_shape *row, membe
     return true;
 }
 
+// Reads first, so that the workers do not fight over the cache line.
+static void note_filled(const row_style *style, size_t column) {
+    if (style->inferred || style->filled[column]) return;
+    style->filled[column] = true;
+}
+
 // Pushes one member for each column, and makes `row` describe those.
 static bool arrange(encoder *self, table_shape *row, const row_style *style) {
     const cells *columns = style->columns;
@@ -97,10 +103,12 @@ bool encode_csv_row(encoder *self, buffer *out, const table_shape *row, const ro
         if (i > 0) buffer_append_byte(out, style->delimiter);
         if (i >= placed.count) continue;
         member cell = self->members[placed.first + i];
+        if (cell.key != NULL || row->kind == TABLE_ARRAY) note_filled(style, i);
         if (write_cell(self, out, row, cell, style)) continue;
         return cell.key != NULL ? encoder_blame_key(self, cell.key, cell.key_length)
                                 : encoder_blame_item(self, i);
     }
+    note_filled(style, width);
     csv_end_row(out, start);
     return true;
 }

@@ -1,12 +1,15 @@
 // Values as rows of CSV. Private to server/script.
 #pragma once
 
+#include <stdatomic.h>
+
 #include "codec/csv.h"
 #include "script/inspect.h"
 
 typedef struct row_style {
     const cells *columns; // NULL if none are known, which only a list can do without
     bool inferred;        // so a member outside them would be lost without the user's say
+    atomic_bool *filled;  // as in sink_form, unless `inferred`
     char delimiter;
     bool guard_formulas;
 } row_style;

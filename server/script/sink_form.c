@@ -47,6 +47,7 @@ static void write_row(buffer *out, const cells *names, char delimiter, bool guar
 
 void sink_form_init(sink_form *self, const notes *saved) {
     pthread_mutex_init(&self->lock, NULL);
+    self->filled = memory_zeroed(self->columns.count + 1, sizeof *self->filled);
     note columns;
     for (size_t cursor = 0; notes_next(saved, &cursor, &columns);) {
         inferred_columns *added = add(self, columns.key);
@@ -58,6 +59,7 @@ void sink_form_init(sink_form *self, const notes *saved) {
 void sink_form_free(sink_form *self) {
     tdestroy(self->inferred, free_inferred);
     cells_free(&self->columns);
+    free((void *)self->filled);
     notes_free(&self->unsaved);
     pthread_mutex_destroy(&self->lock);
 }

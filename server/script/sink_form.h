@@ -7,6 +7,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 #include "base/error.h"
@@ -20,6 +21,8 @@ typedef struct sink_form {
     bool header;
     bool guard_formulas;
     cells columns; // as given; with none, each target's are inferred
+    atomic_bool
+        *filled; // by given column: some event has had it; one more says that there was a row
     bool (*check_target)(const char *target, size_t length, error *err);
 
     pthread_mutex_t lock;
@@ -27,7 +30,7 @@ typedef struct sink_form {
     notes unsaved;
 } sink_form;
 
-// Takes the inferred columns that earlier runs saved.
+// Once the settings are filled in. Takes the inferred columns that earlier runs saved.
 void sink_form_init(sink_form *self, const notes *saved);
 void sink_form_free(sink_form *self);
 

@@ -61,6 +61,7 @@ static bool write_row(stage *self, buffer *out, uint32_t sink, const char *targe
     if (!encode_csv_inspect(self->encoder, value, &row)) return false;
     row_style style = {
         .inferred = form->columns.count == 0,
+        .filled = form->filled,
         .delimiter = sink_form_delimiter(form, kind),
         .guard_formulas = form->guard_formulas,
     };

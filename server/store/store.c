@@ -17,6 +17,24 @@ static bool is_missing(const char *path) {
     return access(path, F_OK) != 0 && errno == ENOENT;
 }
 
+bool store_owns_path(const char *path) {
+    static const char *const NAMES[] = {"neap.db", "neap.db-wal", "neap.db-shm", "neap.db-journal",
+                                        "neap.lock"};
+    char *real = realpath(path, NULL);
+    const char *whole = real != NULL ? real : path;
+    const char *slash = strrchr(whole, '/');
+    const char *name = slash != NULL ? slash + 1 : whole;
+    bool owned = false;
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+        if (strcmp(name, NAMES[i]) != 0) continue;
+        char *lock = text_format("%.*sneap.lock", (int)(name - whole), whole);
+        owned = !is_missing(lock);
+        free(lock);
+    }
+    free(real);
+    return owned;
+}
+
 static bool open_reader(store *self, error *err) {
     if (is_missing(self->path)) {
         return error_set(err, "there is no neap data in %s; name the directory with --data",

@@ -15,6 +15,8 @@ typedef enum store_mode { STORE_READ, STORE_WRITE } store_mode;
 // STORE_WRITE creates the directory and the file if need be. STORE_READ changes nothing.
 store *store_open(const char *directory, store_mode mode, error *err);
 void store_close(store *self);
+// Whether the path leads to one of the files of any data directory.
+bool store_owns_path(const char *path);
 
 // Makes this process the pipeline's one running owner, until it closes the store or ends.
 bool store_claim(store *self, const char *pipeline, error *err);

@@ -106,6 +106,33 @@ describe("the file sink", function()
     end)
   end)
 
+  it("never writes over the script, what it loads, or a data directory", function()
+    space:write("helper.lua", "return 1")
+    space:write("rates.json", "{}")
+    space:script [[require "helper"; neap.read_file "rates.json"
+      local out = neap.param "out"
+      neap.from(neap.list { 1 }):to(neap.file(neap.param("computed", false) and function() return out end or out))]]
+    run("--set out=data/fine.jsonl " .. DATA)
+    space:shell "ln -s p.lua link"
+    for path, role in pairs {
+      ["p.lua"] = "the script", link = "the script", ["./helper.lua"] = "the script", ["rates.json"] = "the script",
+      ["data/neap.db"] = "part of a data", ["data/neap.db-wal"] = "part of a data", ["data/neap.lock"] = "part of a",
+    } do
+      local before = space:read(path)
+      for _, computed in ipairs { "no", "yes" } do
+        assert.matches(" is " .. role, run(("--set out=%s --set computed=%s"):format(path, computed), 1).err)
+        assert.is_true(before == space:read(path))
+      end
+    end
+  end)
+
+  it("warns of a column that no event had", function()
+    pipe('"o.csv", { columns = { "n", "nmae", "rare", "null" } }', '{"n":1,"name":"a"}\n{"rare":2,"null":null}\n')
+    assert.are.equal('warning: p.lua:1: no event had "nmae", so that column of file:o.csv is empty\n', run().err)
+    space:write("in.jsonl", "")
+    assert.are.equal("", run().err)
+  end)
+
   describe("with computed paths", function()
     local BY_MEMBER = 'function(e) return e.p end, { dir = "out" }'
 

@@ -130,6 +130,19 @@ describe("the file sink", function()
       end
     end)
 
+    it("keeps nothing aside after a halt, unless another writer has added to the file", function()
+      space:script [[neap.pipeline { on_error = "stop" }
+        neap.from(neap.file "in.jsonl"):to(neap.file("o.jsonl", { append = true }))]]
+      space:write("in.jsonl", ONE .. "bad\n")
+      space:write("o.jsonl", "before\n")
+      for _ = 1, 3 do refused("in.jsonl:2", DATA) end
+      assert.are.equal("before\n" .. ONE, space:read "o.jsonl")
+      assert.not_matches("cut", space:shell "ls -A")
+      space:append("o.jsonl", "theirs\n")
+      for _ = 1, 2 do refused("in.jsonl:2", DATA) end
+      assert.are.equal(ONE .. "theirs\n", space:shell "cat .o.jsonl.cut-*")
+    end)
+
     it("keeps aside what it cuts after a crash, which may be another writer's", function()
       pipe('"o.jsonl", { append = true }', ONE)
       space:write("o.jsonl", "before\n")

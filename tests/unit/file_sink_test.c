@@ -97,9 +97,9 @@ static bool save(connector_host *host, const notes *changes, error *failure) {
     return true;
 }
 
-static bool is_input(connector_host *host, const char *path) {
-    (void)host, (void)path;
-    return false;
+static bool may_write(connector_host *host, const char *path, error *why) {
+    (void)host, (void)path, (void)why;
+    return true;
 }
 
 static void *start(player *self) {
@@ -164,9 +164,10 @@ static char *play(const scenario *plan, uint64_t seed) {
     if (plan->path) options_add_text(&given, "path", OPTION_TEXT, plan->path, strlen(plan->path));
     if (plan->roll_bytes > 0)
         options_add_number(&given, "roll.bytes", OPTION_SIZE, plan->roll_bytes);
-    player self = {.host = {.options = &given, .durable = true, .save = save, .is_input = is_input},
-                   .plan = plan,
-                   .random = seed};
+    player self = {
+        .host = {.options = &given, .durable = true, .save = save, .may_write = may_write},
+        .plan = plan,
+        .random = seed};
     while (!run_once(&self, seed != 0)) continue;
     glob_t found;
     buffer all = {0};
