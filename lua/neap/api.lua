@@ -10,10 +10,11 @@ local timers = require "neap.state.timers"
 local value = require "neap.value"
 
 local neap = {
-  from = stream.from, emit = event.emit, timer = timers.at, after = timers.after, cancel = timers.cancel,
+  from = options.guard_arguments(stream.from, "neap.from"),
+  emit = event.emit, timer = timers.at, after = timers.after, cancel = timers.cancel,
   param = inputs.param, env = inputs.env, secret = inputs.secret, read_file = inputs.read_file,
   null = value.null, tombstone = value.tombstone, is_null = value.is_null, array = value.array, copy = value.copy,
-  is_array = value.is_array, json = require "neap.json",
+  is_array = value.is_array, json = options.guard_names(require "neap.json", "neap.json"),
 }
 
 local SETTINGS = {
@@ -66,7 +67,8 @@ local LIBRARY = {
 setmetatable(neap, {
   __index = function(_, name)
     if LIBRARY[name] then
-      neap[name] = require("neap.lib." .. name)
+      local part = require("neap.lib." .. name)
+      neap[name] = type(part) == "table" and options.guard_names(part, "neap." .. name) or part
       return neap[name]
     end
     local known = {}

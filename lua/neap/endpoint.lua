@@ -118,6 +118,10 @@ local function add_option(made, name, kind, item)
     add(0)
   elseif kind == "table" then
     if not value.is_array(item) and value.next(item) ~= nil then error(("`%s` must be a list"):format(name), 0) end
+    local stray = options.stray_key(item)
+    if stray then
+      error(("`%s` must be a list with no nil in it, but has the key %s"):format(name, options.describe(stray)), 0)
+    end
     made.values = value.copy(item)
     add(#item)
   else

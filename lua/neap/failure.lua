@@ -27,7 +27,11 @@ end
 ---@param key string|false
 ---@param bytes string? nil for the record's own
 function failure.report(caught, key, bytes)
-  if type(caught) == "string" then error(caught, 0) end
+  if type(caught) == "string" then
+    -- An overflow may leave the handler too little stack to run in.
+    if not caught:find "stack overflow$" then error(caught, 0) end
+    caught = { script = "", line = 0, message = "stack overflow" }
+  end
   local node = graph.nodes[event.stage.step]
   local place = caught.line > 0 and caught or node.f and mistake.last_line_of(node.f) or node.place
   event.emit_count, event.timers, event.timer = -1, false, false

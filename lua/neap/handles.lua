@@ -17,8 +17,9 @@ local function class(noun, advice)
   local methods = {}
   local metatable = {
     __index = function(_, name)
-      local remedy = not methods[name] and (advice[name] or options.suggest(name, methods))
-      return methods[name] or error(("%s has no step %s; %s"):format(noun, options.describe(name), remedy), 0)
+      if methods[name] then return options.guard_arguments(methods[name], ":" .. name) end
+      local remedy = advice[name] or options.suggest(name, methods)
+      error(("%s has no step %s; %s"):format(noun, options.describe(name), remedy), 0)
     end,
   }
   local function is(v) return getmetatable(v) == metatable end

@@ -64,7 +64,22 @@ local HINTS = {
   ["global 'neap'"] = 'start the script with: local neap = require "neap"',
   ["field 'getenv'"] = "use neap.env",
   ["field 'execute'"] = "scripts cannot run commands",
+  ["global 'utf8'"] = "use neap.utf8",
+  ["method 'split'"] = "use neap.split(text, separator)",
 }
+
+---Lua's own words for neap.null and for long integers mean nothing to a script's author.
+---@param message string
+---@return string
+local function with_hint(message)
+  local hint = HINTS[message:match "^attempt to %a+ (%a+ '%w+') %(a nil value%)$"]
+  if message:find "^attempt to .*userdata" or message:find "^invalid value %(userdata%)" then
+    hint = "a null in an array, or from `pairs`, is neap.null, which is a userdata"
+  end
+  local name = message:match "^bad argument #%d+ to '(%a+)' %(cannot convert 'struct %d+' to 'u?int64_t'%)$"
+  if name then return ("bit.%s cannot take an integer of 15 digits or more; use %% and /"):format(name) end
+  return hint and message .. "; " .. hint or message
+end
 
 ---@param raised any
 ---@return string
@@ -99,8 +114,7 @@ function mistake.catch(raised)
   if scripts[short_name] then
     place, message = { script = scripts[short_name], line = tonumber(line) --[[@as integer]] }, rest
   end
-  local hint = HINTS[message:match "^attempt to %a+ (%a+ '%a+') %(a nil value%)$"]
-  return { script = place.script, line = place.line, message = hint and message .. "; " .. hint or message }
+  return { script = place.script, line = place.line, message = with_hint(message) }
 end
 
 ---@param place neap.Place

@@ -78,10 +78,24 @@ local function of_type(wanted)
   end
 end
 
+---A key that keeps the table from being a list: a name, or an index after a nil.
+---@param list table
+---@return any
+function options.stray_key(list)
+  local length = 0
+  while not rawequal(list[length + 1], nil) do length = length + 1 end
+  for key in pairs(list) do
+    -- The hidden keys of decoded values start with this byte.
+    local is_hidden = type(key) == "string" and key:byte() == 255
+    if not (is_hidden or type(key) == "number" and key >= 1 and key <= length) then return key end
+  end
+  return nil
+end
+
 ---@param value any
 ---@return table?
 local function text_list(value)
-  if type(value) ~= "table" or #value == 0 then return nil end
+  if type(value) ~= "table" or #value == 0 or options.stray_key(value) then return nil end
   for i = 1, #value do
     if type(value[i]) ~= "string" then return nil end
   end
@@ -120,7 +134,9 @@ function options.read(value, kinds, what)
     if not rawequal(read, nil) then return read, kind end
     wanted[#wanted + 1] = KINDS[kind][2]
   end
-  error(("%s must be %s, not %s"):format(what, table.concat(wanted, " or "), options.describe(value)), 0)
+  local stray = type(value) == "table" and options.stray_key(value)
+  local found = options.describe(value) .. (stray and " with the key " .. options.describe(stray) or "")
+  error(("%s must be %s, not %s"):format(what, table.concat(wanted, " or "), found), 0)
 end
 
 ---Raises unless the name is absent or one of those known.
@@ -130,6 +146,36 @@ end
 function options.choose(name, known, what)
   if not name or known[name] then return end
   error(('%s cannot be "%s"; %s'):format(what, name, options.suggest(name, known)), 0)
+end
+
+---Makes reading a name that the table lacks raise, with the nearest one that it has.
+---@generic T: table
+---@param members T
+---@param owner string
+---@return T
+function options.guard_names(members, owner)
+  local metatable = getmetatable(members) or {}
+  function metatable.__index(_, name)
+    error(("%s has no %s; %s"):format(owner, options.describe(name), options.suggest(name, members)), 0)
+  end
+  return setmetatable(members, metatable)
+end
+
+---Wraps `f` to refuse a function, stream, connector or options that it would ignore. Other extra
+---values pass, since calls such as assert(f, "message") give them.
+---@param f function
+---@param call string
+---@return function
+function options.guard_arguments(f, call)
+  local info = debug.getinfo(f, "u")
+  if info.isvararg then return f end
+  return function(...)
+    local extra = select(info.nparams + 1, ...)
+    if type(extra) == "table" or type(extra) == "function" then
+      error(("%s has an argument too many, %s that it would ignore"):format(call, options.describe(extra)), 0)
+    end
+    return f(...)
+  end
 end
 
 ---Gives a checked copy of an option table, or raises.

@@ -1,6 +1,8 @@
 -- Checks the finished graph as a whole, and describes it.
+local bytecode = require "neap.purity.bytecode"
 local graph = require "neap.graph"
 local mistake = require "neap.mistake"
+local options = require "neap.options"
 local purity = require "neap.purity"
 
 local review = {}
@@ -19,11 +21,30 @@ local function leads_nowhere(node)
   return true
 end
 
+---No step can set a global, so one that is nil now stays nil, and `return evnet` would drop every event.
+---@param f function|userdata a function of the script's, or a prototype within one
+---@param script string
+---@param globals table
+local function warn_of_unknown_globals(f, script, globals)
+  for pc, instruction in ipairs(bytecode.read(f)) do
+    local constant = instruction.constant
+    if instruction.op == "FNEW" then
+      warn_of_unknown_globals(constant, script, globals)
+    elseif instruction.op == "GGET" and rawequal(rawget(globals, constant), nil) then
+      require("neap.lib.log").warn(("%s:%d: there is no variable %s, so it is always nil")
+        :format(script, bytecode.line(f, pc), options.describe(constant)))
+    end
+  end
+end
+
 ---@param f any
 ---@param globals table
-local function refuse_outer_changes(f, globals)
-  local found = type(f) == "function" and purity.check(f, globals)
+local function check_function(f, globals)
+  if type(f) ~= "function" then return end
+  local found = purity.check(f, globals)
   if found then mistake.raise_at({ script = found.source, line = found.line }, found.message) end
+  local script = debug.getinfo(f, "S").source:match "^@(.*)"
+  if script and not getmetatable(globals) then warn_of_unknown_globals(f, script, globals) end
 end
 
 ---@param globals table the script's
@@ -33,10 +54,10 @@ function review.check(globals)
   end
   for _, node in ipairs(graph.nodes) do
     local endpoint = node.endpoint
-    refuse_outer_changes(node.f or endpoint and endpoint.target, globals)
-    for _, item in pairs(node.given) do refuse_outer_changes(item, globals) end
+    check_function(node.f or endpoint and endpoint.target, globals)
+    for _, item in pairs(node.given) do check_function(item, globals) end
     for _, method in ipairs { "from_bytes", "to_bytes", "to_json" } do
-      refuse_outer_changes(endpoint and endpoint.type and rawget(endpoint.type, method), globals)
+      check_function(endpoint and endpoint.type and rawget(endpoint.type, method), globals)
     end
   end
   for _, node in ipairs(graph.nodes) do

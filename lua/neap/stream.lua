@@ -71,6 +71,9 @@ function Stream:route(f, names)
   end
   return setmetatable(streams, {
     __index = function(_, name)
+      if Stream[name] then
+        error((":route gives a table of streams; pick one first, as in routes.%s:%s(...)"):format(names[1], name), 0)
+      end
       error(("this :route has no stream %s; %s"):format(options.describe(name), options.suggest(name, streams)), 0)
     end,
   })

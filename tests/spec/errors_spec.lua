@@ -31,6 +31,23 @@ describe("a script that does not load", function()
     { SOURCE .. ":to(neap.stdout { format = 'jsnol' })", 'there is no format "jsnol"; did you mean "jsonl"?' },
     { SOURCE .. ":to(neap.stdout { delimiter = ';;' })", "p.lua:1: neap.stdout: `delimiter` must be one" },
     { SOURCE .. ":to(neap.stdout { columns = { 'a', 'a' } })", 'p.lua:1: neap.stdout: `columns` has "a" twice' },
+    { SOURCE .. ":to(neap.stdout { columns = { 'a' } })", "`columns` is for CSV and TSV, but the format is jsonl" },
+    { SOURCE .. ":to(neap.file('o.json', { columns = { 'a' } }))", "is for CSV and TSV, but the format is json" },
+    { SOURCE .. ":to(neap.file 'o.parquet')", "p.lua:1: neap.file: .parquet files are not supported" },
+    { "neap.from(neap.file 'a.csv.XZ'):to(neap.null())", ".XZ files are not supported" },
+    { SOURCE .. ":to(neap.file '~/o.csv')", 'write neap.env "HOME" .. "/o.csv"' },
+    { SOURCE .. ":to(neap.stdout(), neap.file 'o')", "p.lua:1: :to has an argument too many" },
+    { SOURCE .. ":map(print, print)", "p.lua:1: :map has an argument too many, a function" },
+    { "neap.from(neap.file 'a', { format = 'csv' })", "p.lua:1: neap.from has an argument too many, a table" },
+    { "neap.from(neap.file { 'a', format = 'csv' })", 'list of strings, not a table with the key "format"' },
+    { "neap.from(neap.list { 1, nil, 3 })", "a list with no nil in it, but has the key 3" },
+    { SOURCE .. ":route(print, { 'a' }):to(neap.null())", "pick one first, as in routes.a:to(...)" },
+    { "neap.time.prase 'x'", 'p.lua:1: neap.time has no "prase"; did you mean "parse"?' },
+    { "neap.json.decdoe '1'", 'neap.json has no "decdoe"; did you mean "decode"?' },
+    { "neap.regex('x'):mtach 'x'", 'has no "mtach"; did you mean "match"?' },
+    { "utf8.len 'x'", "use neap.utf8" },
+    { "local _ = 'a' .. neap.null", "is neap.null, which is a userdata" },
+    { "bit.band(neap.int '7816196644092205130', 1)", "bit.band cannot take an integer of 15 digits or more" },
     { "neap.pipeline { checkpoint = 5 }", "p.lua:1: `checkpoint` of neap.pipeline must be a duration" },
     { "neap.pipeline { on_error = 'stpo' }", 'did you mean "stop"?' },
     { SOURCE .. ":to(neap.file 'o')\n:to(neap.file 'o')", 'p.lua:2: two connectors are named "file:o"' },
@@ -93,11 +110,14 @@ describe("dead letters", function()
   end)
 
   it("come from a function that overflows the stack", function()
-    space:script [[local function deep(n) return 1 + deep(n) end
-      neap.from(neap.list { 1, 2 }):map(function(n) return n == 1 and deep(n) or n end):to(neap.stdout())]]
-    local run = space:neap "run p.lua"
-    assert.same({ 3, "2\n" }, { run.status, run.out })
-    assert.matches("stack overflow", run.err)
+    -- The size of its frame decides how much stack is left for the report.
+    for locals = 0, 12 do
+      space:script("local function deep(n) " .. ("local _ = n "):rep(locals) .. [[return 1 + deep(n) end
+        neap.from(neap.list { 1, 2 }):map(function(n) return n == 1 and deep(n) or n end):to(neap.stdout())]])
+      local run = space:neap "run p.lua"
+      assert.same({ 3, "2\n" }, { run.status, run.out })
+      assert.matches("p.lua:%d: stack overflow", run.err)
+    end
   end)
 
   it("never show a secret", function()

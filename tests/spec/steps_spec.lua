@@ -35,6 +35,12 @@ describe("steps", function()
     assert.matches("in.jsonl:2: map: p.lua:1: missing return", result.err, 1, true)
   end)
 
+  it("warn, once, of a variable that does not exist", function()
+    local result = run("KNOWN = 1 input:map(function(event)\nreturn KNOWN and evnet end):to(out)", nil, "--workers 3")
+    assert.same({ 0, "" }, { result.status, result.out })
+    assert.equal('warning: p.lua:2: there is no variable "evnet", so it is always nil\n', result.err)
+  end)
+
   it("filter keeps what is truthy", function()
     assert.equal('{"n":1} {"n":3} ', output_of "input:filter(function(e) return e.n ~= 2 and 0 end):to(out)")
   end)

@@ -1,5 +1,6 @@
 -- Objects for scripts. Each is an empty userdata, so its state is out of their reach, and `neap.copy` passes it on.
 local arguments = require "neap.lib.arguments"
+local options = require "neap.options"
 
 ---@class neap.lib.Class
 ---@field name string
@@ -33,7 +34,7 @@ end
 return function(name, methods)
   local prototype = newproxy(true)
   local metatable = getmetatable(prototype)
-  metatable.__index = methods
+  metatable.__index = options.guard_names(methods, "a " .. name)
   metatable.__tostring = function() return "a " .. name end
   metatable.__metatable = name
   return setmetatable({ name = name, states = setmetatable({}, { __mode = "k" }), prototype = prototype }, Class)
