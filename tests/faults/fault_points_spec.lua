@@ -27,7 +27,7 @@ describe("a crash at a fault point, and another during recovery", function()
 
   setup(function()
     chunks = trial.chunks(CHUNKS)
-    subject = trial.new(trial.all_sinks())
+    subject = trial.new(trial.all_sinks() .. trial.STATE)
     subject.space:write("in.jsonl", table.concat(chunks))
     subject:run_undisturbed()
   end)

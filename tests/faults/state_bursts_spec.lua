@@ -58,8 +58,9 @@ describe("one event", function()
       for _, gone in ipairs { true, false } do add { side = "right", key = "hub", gone = gone or nil } end
       contest = Contest.new({ "fan", tables = { "pairs" }, ([[
         local left, right = sides()
-        write(left:to_table "left":%s(right:to_table "right", function(a, b) return { a.id, a.cargo, b and b.id } end,
-          { name = "pairs", on = function(a) return a.ref end }):to_stream())
+        write(left:to_table "left":%s(right:to_table "right", function(a, b)
+          return { a.id, a.cargo or "none", b and b.id }
+        end, { name = "pairs", on = function(a) return a.ref end }):to_stream())
       ]]):format(step) }, events, SMALL_MEMORY)
       assert.are.same({ 5000, 5000, 4000 }, { written_by(5001), written_by(5002), written_by(#events) })
 

@@ -11,7 +11,7 @@ trial.SEED = tonumber(os.getenv "NEAP_SEED") or 1
 trial.KILLED = 128 + 9
 
 local PRELUDE = [[
-neap.pipeline { checkpoint = "5ms" }
+neap.pipeline { checkpoint = "5ms", memory = "1MB" }
 local events = neap.from(neap.file "in.jsonl"):map(function(e)
   if e.id % 97 == 0 then error("unlucky " .. e.id) end
   return e
@@ -40,6 +40,14 @@ trial.SINKS = {
       { dir = "out/rolled", name = "kinds", roll = { bytes = "100KB" } }))
   ]],
 }
+
+-- One batch changes more of this state than the memory limit holds. A change made twice would show.
+trial.STATE = [[
+  events:key_by(function(e) return e.id % 900 end):process("history", function(e, state)
+    state.count, state.ballast = (state.count or 0) + 1, e.text:rep(30)
+    return { e.id, state.count }
+  end):to(neap.file "out/history.jsonl")
+]]
 
 -- Lines of about 90 bytes. Some are not JSON, and later ones lack a member that the first ones have,
 -- so a run that inferred its columns anew would show.

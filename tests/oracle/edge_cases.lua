@@ -9,6 +9,23 @@ return {
     neap = { "<1 2> at 850" },
   },
   {
+    name = "neap emits an unmatched event as soon as its time has passed",
+    settings = { topology = "stream-stream join", kind = "left_join", within = 100, grace = 0, unaided = true },
+    events = {
+      { "left", "b", "9", 0 }, { "left", "a", "1", 50 }, { "left", "c", "9", 90 }, { "right", "d", "9", 101 },
+      { "left", "a", "2", 170 }, { "right", "a", "3", 175 },
+    },
+    kafka_streams = { "<2 3> at 175", "<1 -> at 50" },
+    neap = { "<1 -> at 50", "<2 3> at 175" },
+  },
+  {
+    name = "neap never subtracts the seed of a stream's reduce from a group",
+    settings = { topology = "stream reduce, count" },
+    events = { { "left", "b", "1", 0 }, { "left", "c", "2", 10 } },
+    kafka_streams = { "1 at 0", "1 at 10" },
+    neap = { "1 at 0", "2 at 10" },
+  },
+  {
     name = "neap finds the earliest partner of an event in its last millisecond of grace",
     settings = { topology = "stream-stream join", kind = "join", within = 100, grace = 50 },
     events = {

@@ -4,7 +4,7 @@ local engines = require "tests.oracle.engines"
 local inputs = require "tests.oracle.inputs"
 local scenarios = require "tests.oracle.scenarios"
 
-local FIRST_SEED = tonumber(os.getenv "ORACLE_SEED") or 1
+local FIRST_SEED = tonumber(os.getenv "NEAP_SEED") or 1
 local SEEDS, EVENTS = 2, 600
 local WORKER_COUNTS = { 1, 2, 5 }
 local FEWEST_RESULTS = 12

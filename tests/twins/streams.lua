@@ -113,7 +113,8 @@ function streams.process(input, _, f, options)
     local slot, results = streams.slot(event), {}
     local state = states:get(slot) or {}
     run.emit = function(value) results[#results + 1] = values.copy(value) end
-    run.set_timer = function(id, time) set_timer(slot, id, time) end
+    -- Timers that are set after the end of input are dropped.
+    run.set_timer = function(id, time) set_timer(slot, id, node.time < math.huge and time or nil) end
     local result = invoke(state)
     results[#results + 1] = result
     states:put(slot, next(state) and state)
@@ -122,6 +123,7 @@ function streams.process(input, _, f, options)
 
   input:listen(function(event)
     call(event, function(state) return f(event.value, state, event) end)
+    run:afterwards(node.on_time)
   end)
 
   -- A timer is spent even if its function raises.

@@ -16,10 +16,13 @@ local function assert_provoked(twin, kinds)
 end
 
 local function trials(pipeline, dense, wide, seed)
-  local contest
+  local contest, large
   busted.setup(function() contest = Contest.new(pipeline, dense) end)
   busted.before_each(function() math.randomseed(seed) end)
-  busted.teardown(function() contest:close() end)
+  busted.teardown(function()
+    contest:close()
+    if large then large:close() end
+  end)
 
   it("matches its twin with 1, 2 and 5 workers", function()
     assert_provoked(contest.twin, pipeline.dead)
@@ -40,8 +43,7 @@ local function trials(pipeline, dense, wide, seed)
 
   if pipeline.small then return end
   it("matches it when its state exceeds memory", function()
-    local large = Contest.new(pipeline, wide, "--set memory=1MB")
-    busted.finally(function() large:close() end)
+    large = Contest.new(pipeline, wide, "--set memory=1MB")
     assert(large.twin.state_bytes > MEGABYTE, "too little state to evict: " .. large.twin.state_bytes)
     large:prepare()
     large:run_with_kills(2)

@@ -77,20 +77,23 @@ function steps.join(parts)
 end
 
 ---The first half of a join by foreign key: tells the owners of the old and the new foreign key.
----The companion is a letter and the left key: "-" leaves, "+" subscribes, "=" points at nothing.
+---The companion is a sign and the left key: "+" subscribes, "-" leaves, "=" points at nothing, and
+---"!" leaves and deletes the result, at a time no earlier than that of the row that it left.
 function steps.point(parts)
   local id, f, forward, stage, event = parts.id, parts.f, parts.forward, parts.stage, parts.event
-  local targets, kit = parts.rows.rows, parts.kit
+  local targets, kit, keeps_left = parts.rows.rows, parts.kit, parts.given.keeps_left
   return function(row)
     stage.step = id
     local key, target = event.key or "", nil
     if not rawequal(row, kit.tombstone) then target = kit.optional_key(f(row)) end
     local old = targets:get(key)
     if target then targets:write(key, target, 0, 0) else targets:erase(key) end
+    local has_result = target or keeps_left
     if old and old ~= target then
       event.key = old
-      forward(false, "-" .. key)
+      forward(false, (has_result and "-" or "!") .. key)
     end
+    if not has_result then return end
     event.key = target or key
     return forward(row, (target and "+" or "=") .. key)
   end
@@ -115,17 +118,17 @@ function steps.subscribers(parts)
     forward(kit.joined(f, left, right, given))
   end
 
-  local function put(target, number, key, left, time)
+  local function put(target, number, key, left)
     places:write(place_key(target, key), number, 0, 0)
     places:write("@" .. number .. ":" .. target, key, 0, 0)
-    lefts:write(number .. ":" .. target, left, time, 0)
+    lefts:write(number .. ":" .. target, left, 0, 0)
   end
 
   local function leave(target, key)
     local number, count = places:get(place_key(target, key)), count_of(target)
     if not number then return end
     if number < count then
-      put(target, number, places:get("@" .. count .. ":" .. target), lefts:get(count .. ":" .. target))
+      put(target, number, places:get("@" .. count .. ":" .. target), (lefts:get(count .. ":" .. target)))
     end
     places:erase(place_key(target, key))
     places:erase("@" .. count .. ":" .. target)
@@ -137,8 +140,7 @@ function steps.subscribers(parts)
   local function rejoin(target, first, changed_at)
     local count = count_of(target)
     for number = first, math.min(first + AT_A_TIME - 1, count) do
-      local left, time = lefts:get(number .. ":" .. target)
-      emit(places:get("@" .. number .. ":" .. target), left, math.max(time --[[@as number]], changed_at), target)
+      emit(places:get("@" .. number .. ":" .. target), lefts:get(number .. ":" .. target), changed_at, target)
     end
     if first + AT_A_TIME > count then return end
     rest:name(first + AT_A_TIME, target, "")
@@ -148,7 +150,9 @@ function steps.subscribers(parts)
   return function(left, order)
     stage.step = id
     local action, key, target = order:sub(1, 1), order:sub(2), event.key
-    if action == "-" then return leave(target, key) end
+    if action == "-" or action == "!" then leave(target, key) end
+    if action == "-" then return end
+    if action == "!" then return emit(key, nil, context.time, target) end
     if rawequal(left, kit.tombstone) then left = nil end
     if action == "=" then return emit(key, left, context.time, nil) end
     local number = places:get(place_key(target, key))
@@ -156,7 +160,7 @@ function steps.subscribers(parts)
       number = count_of(target) + 1
       places:write("#" .. target, number, 0, 0)
     end
-    put(target, number, key, left, context.time)
+    put(target, number, key, left)
     emit(key, left, context.time, target)
   end, {
     port = function(row)

@@ -168,7 +168,7 @@ end
 local function join_by_foreign_key(left, right, name, fields)
   local pointing = graph.extend(left.node, "point", {
     name = fields.name, build = builders().point, f = fields.given.on, rekeys = true, changes_context = true,
-    is_table_step = true, keyspaces = { rows = plain(name .. "/foreign keys", "foreign keys") },
+    is_table_step = true, given = fields.given, keyspaces = { rows = plain(name .. "/foreign keys", "foreign keys") },
   })
   local original = left.holder.keyspaces.rows
   fields.build, fields.rekeys, fields.reads = builders().subscribers, true, { right = right.holder }

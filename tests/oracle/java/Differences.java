@@ -1,17 +1,25 @@
+import java.lang.reflect.Field;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import org.apache.kafka.common.utils.Bytes;
 import org.apache.kafka.streams.TestInputTopic;
+import org.apache.kafka.streams.TopologyTestDriver;
 import org.apache.kafka.streams.kstream.KStream;
 import org.apache.kafka.streams.kstream.KTable;
+import org.apache.kafka.streams.kstream.Materialized;
 import org.apache.kafka.streams.kstream.Windowed;
 import org.apache.kafka.streams.processor.api.ContextualFixedKeyProcessor;
 import org.apache.kafka.streams.processor.api.ContextualProcessor;
 import org.apache.kafka.streams.processor.api.FixedKeyRecord;
 import org.apache.kafka.streams.processor.api.Record;
+import org.apache.kafka.streams.processor.internals.ProcessorTopology;
+import org.apache.kafka.streams.state.KeyValueStore;
 
 /**
  * All that is done to Kafka Streams' side to make it comparable; neap's output is taken as it is.
@@ -36,6 +44,48 @@ final class Differences {
     /** The same as a table, ahead of a step that would answer such a deletion with a row. */
     static KTable<String, String> withoutIdleDeletions(KTable<String, String> table) {
         return changes(table).toTable();
+    }
+
+    /** A stream's aggregate gives its seed as the old value of a new key, which a group would subtract. */
+    static KTable<String, String> withoutSeeds(KTable<String, String> totals) {
+        return totals.toStream().toTable();
+    }
+
+    /** Without a store, a join's row is worked out anew when it is looked up, and its time can go back. */
+    static Materialized<String, String, KeyValueStore<Bytes, byte[]>> ownStore(Job job) {
+        return Materialized.as("joined-" + ++job.storeCount);
+    }
+
+    /**
+     * Gives an action that makes stream-stream joins look for unmatched events at the next record. They skip
+     * that until `minTime` is due, and a search leaves it at the last waiting event that it saw, not the first.
+     */
+    static Runnable promptUnmatched(TopologyTestDriver driver) throws ReflectiveOperationException {
+        List<Object> trackers = new ArrayList<>();
+        for (var node : ((ProcessorTopology) field(driver, "processorTopology").get(driver)).processors()) {
+            Object processor = field(node, "processor").get(node);
+            if (processor != null && processor.getClass().getName().matches(".*KStreamKStreamJoin(Left|Right)Side.*")) {
+                trackers.add(field(processor, "sharedTimeTracker").get(processor));
+            }
+        }
+        return () -> trackers.forEach(Differences::forgetMinTime);
+    }
+
+    private static void forgetMinTime(Object tracker) {
+        try {
+            field(tracker, "minTime").setLong(tracker, 0);
+        } catch (ReflectiveOperationException cause) {
+            throw new IllegalStateException(cause);
+        }
+    }
+
+    private static Field field(Object owner, String name) throws NoSuchFieldException {
+        for (Class<?> type = owner.getClass(); type != null; type = type.getSuperclass()) {
+            for (Field field : type.getDeclaredFields()) {
+                if (field.getName().equals(name) && field.trySetAccessible()) return field;
+            }
+        }
+        throw new NoSuchFieldException(name);
     }
 
     /** Kafka Streams skips a stream's null values in joins and aggregates; neap's functions see them. */

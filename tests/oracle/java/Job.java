@@ -26,6 +26,7 @@ final class Job {
     /** Off where a drop means something else, such as a row without a foreign key. */
     boolean dropsAreLate;
     long withheldFromJoin;
+    int storeCount;
     /** Whether results wait for time to pass. */
     boolean holdsResults;
 

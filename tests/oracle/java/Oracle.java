@@ -26,7 +26,7 @@ public final class Oracle {
     private static final ObjectMapper JSON = new ObjectMapper();
     private static final Map<String, Function<Job, KStream<String, String>>> TOPOLOGIES = new HashMap<>();
 
-    public static void main(String[] directories) throws IOException {
+    public static void main(String[] directories) throws IOException, ReflectiveOperationException {
         Tables.define(TOPOLOGIES);
         Streams.define(TOPOLOGIES);
         for (String directory : directories) {
@@ -34,7 +34,7 @@ public final class Oracle {
         }
     }
 
-    private static void run(Path directory) throws IOException {
+    private static void run(Path directory) throws IOException, ReflectiveOperationException {
         Job job = new Job(JSON.readTree(directory.resolve("job.json").toFile()), directory);
         String name = job.text("topology");
         Objects.requireNonNull(TOPOLOGIES.get(name), name).apply(job).to("out");
@@ -44,18 +44,21 @@ public final class Oracle {
         }
     }
 
-    private static List<String> feed(TopologyTestDriver driver, Job job, Path input) throws IOException {
+    private static List<String> feed(TopologyTestDriver driver, Job job, Path input)
+        throws IOException, ReflectiveOperationException {
         Map<String, TestInputTopic<String, String>> topics = new HashMap<>();
         for (String side : job.sides) {
             topics.put(side, driver.createInputTopic(side, new StringSerializer(), new StringSerializer()));
         }
         Metric dropped = droppedRecords(driver);
+        Runnable prompt = job.has("unaided") ? () -> {} : Differences.promptUnmatched(driver);
         List<String> late = new ArrayList<>();
         int line = 0;
         for (String text : Files.readAllLines(input)) {
             JsonNode event = JSON.readTree(text);
             long time = event.get("time").asLong();
             long before = job.refusals(dropped);
+            prompt.run();
             topics.get(event.get("side").asText())
                 .pipeInput(event.get("key").asText(), event.path("value").textValue(), time);
             line++;

@@ -61,20 +61,17 @@ final class Tables {
         TABLES.put("group, group", job -> total(total(byValue(job.table("left")))
             .groupBy((key, value) -> KeyValue.pair(Functions.letter(key), value))));
         TABLES.put("group, join", job -> join(job, total(byValue(job.table("left"))), job.table("right")));
-        TABLES.put("stream reduce, group", job -> total(byValue(total(job.stream("left")))));
+        TABLES.put("stream reduce, group", job -> total(byValue(Differences.withoutSeeds(total(job.stream("left"))))));
+        TABLES.put("stream reduce, count", job ->
+            count(total(job.stream("left")).groupBy((key, value) -> KeyValue.pair("a", value))));
         TABLES.put("group, foreign join", job ->
             foreignJoin(job, job.table("left"), total(byValue(job.table("right"))), Functions::pointer));
         TABLES.put("foreign join, foreign join", job -> foreignJoin(job,
             foreignJoin(job, job.table("left"), job.table("right"), Functions::pointer),
             job.table("third"), Functions::pointer));
         TABLES.put("foreign join, group", Tables::foreignJoinIntoGroup);
-        TABLES.put("foreign join, count", job -> job.table("left")
-            .join(job.table("right"), Functions::pointer, (left, right) -> right)
-            .groupBy((key, value) -> KeyValue.pair(Functions.group(value), value))
-            .aggregate(
-                () -> "0",
-                (group, value, count) -> Integer.toString(Integer.parseInt(count) + 1),
-                (group, value, count) -> Integer.toString(Integer.parseInt(count) - 1)));
+        TABLES.put("foreign join, count", job ->
+            count(byValue(job.table("left").join(job.table("right"), Functions::pointer, (left, right) -> right))));
         TABLES.put("join with itself", job -> {
             KTable<String, String> table = job.table("left");
             // Without stores of their own, both sides would be computed afresh from the source's.
@@ -113,16 +110,24 @@ final class Tables {
             .aggregate(() -> "seed", (key, value, total) -> Functions.add(total, value));
     }
 
+    private static KTable<String, String> count(KGroupedTable<String, String> groups) {
+        return groups.aggregate(
+            () -> "0",
+            (group, value, count) -> Integer.toString(Integer.parseInt(count) + 1),
+            (group, value, count) -> Integer.toString(Integer.parseInt(count) - 1));
+    }
+
     private static ValueJoiner<String, String, String> joiner(Job job) {
         return job.has("deleting") ? Functions::pairOrNull : Functions::pair;
     }
 
     private static KTable<String, String> join(Job job, KTable<String, String> left, KTable<String, String> right) {
+        var store = Differences.ownStore(job);
         return switch (job.text("kind")) {
-            case "join" -> left.join(right, joiner(job));
-            case "left_join" -> left.leftJoin(Differences.withoutIdleDeletions(right), joiner(job));
+            case "join" -> left.join(right, joiner(job), store);
+            case "left_join" -> left.leftJoin(Differences.withoutIdleDeletions(right), joiner(job), store);
             case "outer_join" -> Differences.withoutIdleDeletions(left)
-                .outerJoin(Differences.withoutIdleDeletions(right), joiner(job));
+                .outerJoin(Differences.withoutIdleDeletions(right), joiner(job), store);
             default -> throw new IllegalArgumentException(job.text("kind"));
         };
     }

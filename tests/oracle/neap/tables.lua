@@ -10,6 +10,10 @@ local function total(groups, name)
   return groups:reduce(name or "total", { seed = "seed", add = f.add, sub = f.sub })
 end
 
+local function count(groups)
+  return groups:reduce("count", { seed = 0, add = function(n) return n + 1 end, sub = function(n) return n - 1 end })
+end
+
 local function stream_total(stream)
   return stream:reduce("stream total", { seed = "seed", add = f.add })
 end
@@ -102,10 +106,13 @@ topologies["foreign join, group"] = function()
 end
 
 topologies["foreign join, count"] = function()
-  return job.table("left")
+  return count(job.table("left")
     :join(job.table "right", function(_, right) return right end, { on = f.pointer })
-    :group_by(f.group)
-    :reduce("count", { seed = 0, add = function(n) return n + 1 end, sub = function(n) return n - 1 end })
+    :group_by(f.group))
+end
+
+topologies["stream reduce, count"] = function()
+  return count(stream_total(job.stream "left"):group_by(function() return "a" end))
 end
 
 topologies["join with itself"] = function()
