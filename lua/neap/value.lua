@@ -1,7 +1,7 @@
 -- Lua's table primitives, in versions for which a decoded object is a table like any other.
 local lazy = require "neap.lazy"
 
-local getmetatable, next, rawget, setmetatable, type = getmetatable, next, rawget, setmetatable, type
+local getmetatable, rawget, setmetatable, type = getmetatable, rawget, setmetatable, type
 local DOCUMENT, OBJECT, ARRAY, CLASS = lazy.DOCUMENT, lazy.OBJECT, lazy.ARRAY, lazy.CLASS
 local Object, next_member, step = lazy.Object, lazy.next_member, require("neap.iterate").step
 
@@ -19,9 +19,9 @@ value.is_decoded = is_decoded
 ---@return any key
 ---@return any value
 local function next_visible(t, key)
-  local found, item = next(t, key)
+  local found, item = step(t, key)
   while rawequal(found, DOCUMENT) or rawequal(found, OBJECT) or rawequal(found, ARRAY) do
-    found, item = next(t, found)
+    found, item = step(t, found)
   end
   if rawequal(found, nil) then return nil end
   return found, item

@@ -1,4 +1,5 @@
 local Workspace = require "tests.support.workspace"
+local process = require "tests.support.process"
 
 local eval = Workspace.eval
 
@@ -227,5 +228,9 @@ describe("compiled code", function()
     for a = 1, 3000 do lines[a] = ('{"a":%d,"b":%d}'):format(a, a + 1) end
     local results = eval("return { e.a == e.b, e.a < e.b, e.b - e.a, e.b + -e.a }", table.concat(lines, "\n"))
     assert.equal(("[false,true,1,1]"):rep(#lines, "\n"), results)
+  end)
+
+  it("ends an iteration safely, however many values are live", function()
+    assert.equal(0, process.start("exec luajit tests/spec/scripts/crowded_registers.lua"):wait())
   end)
 end)

@@ -30,7 +30,7 @@ return function(input)]]
 ---@return boolean
 local function is_list(v)
   -- A script writes an empty list as `{}`.
-  return value.is_array(v) or type(v) == "table" and not value.is_decoded(v) and next(v) == nil
+  return value.is_array(v) or type(v) == "table" and not value.is_decoded(v) and value.next(v) == nil
 end
 
 ---@class neap.Writer
