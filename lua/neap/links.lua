@@ -92,7 +92,8 @@ function links.timer(parts)
   local rows, is_keyed = parts.given.rows, parts.node.flow.arrives_keyed
   return function()
     stage.step = id
-    event.key = is_keyed and event.key
+    -- Rows of a stream with no key are stored under the empty one.
+    if event.key == "" and not is_keyed then event.key = false end
     handler(rows:opened())
   end
 end

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "engine/pipeline.h"
+#include "state/value_format.h"
 
 // The rest is for batches, VMs, SQLite, and the copy of the changes that a checkpoint sorts.
 static const double CACHE_SHARE = 0.45;
@@ -17,17 +18,40 @@ static bool check_fit(const keyspace_plan *planned, const stored_keyspace *store
                          "give this step another name to start it afresh",
                          planned->place, planned->name, stored->kind, planned->kind);
     }
-    if (stored->version > planned->version) {
-        return error_set(err,
-                         "%s: \"%s\" holds state of version %" PRId64
-                         ", and this step has version %" PRId64,
-                         planned->place, planned->name, stored->version, planned->version);
-    }
-    return planned->can_migrate || stored->version == planned->version ||
+    return stored->version <= planned->version ||
            error_set(err,
                      "%s: \"%s\" holds state of version %" PRId64
-                     "; give the step a `migrate` function",
-                     planned->place, planned->name, stored->version);
+                     ", and this step has version %" PRId64,
+                     planned->place, planned->name, stored->version, planned->version);
+}
+
+// Rows are migrated one by one as they are used, so old ones can outlast many runs.
+static bool check_migration(store *data, const keyspace_plan *planned, stored_keyspace *stored,
+                            error *err) {
+    if (stored->empty) stored->oldest_version = planned->version;
+    if (planned->can_migrate || stored->oldest_version == planned->version) return true;
+    buffer header = {0};
+    bool is_migrated;
+    varint_write(&header, (uint64_t)planned->version);
+    bool read = store_rows_start_with(data, stored->id, &header, &is_migrated, err);
+    buffer_free(&header);
+    if (!read) return false;
+    if (is_migrated) stored->oldest_version = planned->version;
+    return is_migrated || error_set(err,
+                                    "%s: \"%s\" holds state of version %" PRId64
+                                    " or another old one; give the step a `migrate` function",
+                                    planned->place, planned->name, stored->oldest_version);
+}
+
+static bool check_cache(pipeline *owner, const keyspace_plan *planned, error *err) {
+    stored_keyspace cached;
+    if (planned->cached_in == NULL) return true;
+    return store_find_keyspace(owner->keeper.store, owner->script->name, planned->cached_in,
+                               &cached, err) &&
+           (cached.empty || error_set(err,
+                                      "%s: \"%s\" has cached changes that it has not passed on; "
+                                      "let one more run end with `cache = true`",
+                                      planned->place, planned->name));
 }
 
 static bool open_keyspace(pipeline *owner, size_t index, error *err) {
@@ -37,7 +61,8 @@ static bool open_keyspace(pipeline *owner, size_t index, error *err) {
     bool is_copy = planned->copy_of >= 0;
     stored_keyspace stored;
     if (!store_find_keyspace(self->store, name, planned->name, &stored, err) ||
-        !check_fit(planned, &stored, err)) {
+        !check_fit(planned, &stored, err) || !check_migration(self->store, planned, &stored, err) ||
+        !check_cache(owner, planned, err)) {
         return false;
     }
     bool is_new = stored.id == 0;

@@ -136,6 +136,7 @@ static void read_keyspaces(lua_State *lua, plan *out) {
             .name = text_copy(get_text(lua, "name")),
             .kind = text_copy(get_text(lua, "kind")),
             .place = text_copy(get_text(lua, "place")),
+            .cached_in = get_flag(lua, "cached_in") ? text_copy(get_text(lua, "cached_in")) : NULL,
             .version = (int64_t)get_number(lua, "version", 1),
             .copy_of = (int64_t)get_number(lua, "copy_of", -1),
             .can_migrate = get_flag(lua, "migrate"),
@@ -224,6 +225,7 @@ void plan_free(plan *self) {
         free(one->name);
         free(one->kind);
         free(one->place);
+        free(one->cached_in);
         free((void *)one->time.stamps);
         free((void *)one->time.idle_ms);
     }

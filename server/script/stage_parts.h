@@ -9,6 +9,7 @@ typedef struct keyspace_plan {
     char *name;
     char *kind;
     char *place;
+    char *cached_in; // NULL, or a keyspace whose changes this script would never pass on
     int64_t version;
     int64_t copy_of; // -1, or the keyspace whose rows it starts with
     bool can_migrate;

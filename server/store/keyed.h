@@ -11,6 +11,7 @@
 typedef struct stored_keyspace {
     int64_t id; // 0 if there is none
     int64_t version;
+    int64_t oldest_version; // that a row may still have
     bool queryable;
     bool empty;
     char kind[128]; // how its rows are to be read
@@ -52,6 +53,9 @@ bool store_scan_rows(store *self, int64_t keyspace, const buffer *from, size_t l
 // Adds or updates the keyspace, and sets its `id`. A `copy` holds only what another one does.
 bool store_put_keyspace(store *self, const char *pipeline, const char *name,
                         stored_keyspace *keyspace, bool copy, error *err);
+// Whether every row's value starts with these bytes. It may read them all.
+bool store_rows_start_with(store *self, int64_t keyspace, const buffer *start, bool *all_do,
+                           error *err);
 bool store_copy_rows(store *self, int64_t from, int64_t to, error *err);
 // Drops the copies that store_put_keyspace has not named since the last call, since they go stale.
 bool store_drop_unused_copies(store *self, const char *pipeline, error *err);

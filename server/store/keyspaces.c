@@ -11,6 +11,7 @@ static void read_keyspace(void *context, sqlite3_stmt *row) {
     out->queryable = sqlite3_column_int(row, 2);
     out->empty = sqlite3_column_int(row, 3);
     snprintf(out->kind, sizeof out->kind, "%s", sqlite3_column_text(row, 4));
+    out->oldest_version = sqlite3_column_int64(row, 5);
 }
 
 bool store_find_keyspace(store *self, const char *pipeline, const char *name, stored_keyspace *out,
@@ -19,8 +20,8 @@ bool store_find_keyspace(store *self, const char *pipeline, const char *name, st
     pthread_mutex_lock(&self->mutex);
     bool read = sql_query(self,
                           "SELECT id, version, queryable,"
-                          " NOT EXISTS (SELECT 1 FROM state WHERE keyspace = id), kind"
-                          " FROM keyspaces WHERE pipeline = ? AND name = ?",
+                          " NOT EXISTS (SELECT 1 FROM state WHERE keyspace = id), kind,"
+                          " oldest_version FROM keyspaces WHERE pipeline = ? AND name = ?",
                           SQL_VALUES(SQL_TEXT(pipeline), SQL_TEXT(name)), read_keyspace, out, err);
     pthread_mutex_unlock(&self->mutex);
     return read;
@@ -44,13 +45,26 @@ bool store_list_keyspaces(store *self, const char *pipeline, buffer *out, error 
 bool store_put_keyspace(store *self, const char *pipeline, const char *name,
                         stored_keyspace *keyspace, bool copy, error *err) {
     return sql_integer(self,
-                       "INSERT INTO keyspaces (pipeline, name, kind, version, queryable, copy)"
-                       " VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE"
-                       " SET kind = ?3, version = ?4, queryable = ?5, copy = ?6 RETURNING id",
+                       "INSERT INTO keyspaces (pipeline, name, kind, version, queryable, copy,"
+                       " oldest_version) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE"
+                       " SET kind = ?3, version = ?4, queryable = ?5, copy = ?6,"
+                       " oldest_version = ?7 RETURNING id",
                        SQL_VALUES(SQL_TEXT(pipeline), SQL_TEXT(name), SQL_TEXT(keyspace->kind),
                                   SQL_INTEGER(keyspace->version), SQL_INTEGER(keyspace->queryable),
-                                  SQL_INTEGER(copy ? 2 : 0)),
+                                  SQL_INTEGER(copy ? 2 : 0), SQL_INTEGER(keyspace->oldest_version)),
                        &keyspace->id, err);
+}
+
+bool store_rows_start_with(store *self, int64_t keyspace, const buffer *start, bool *all_do,
+                           error *err) {
+    int64_t answer = 0;
+    bool read = sql_integer(self,
+                            "SELECT NOT EXISTS (SELECT 1 FROM state"
+                            " WHERE keyspace = ?1 AND substr(value, 1, length(?2)) != ?2)",
+                            SQL_VALUES(SQL_INTEGER(keyspace), SQL_BLOB(start->data, start->length)),
+                            &answer, err);
+    *all_do = answer != 0;
+    return read;
 }
 
 bool store_copy_rows(store *self, int64_t from, int64_t to, error *err) {

@@ -143,10 +143,17 @@ end
 -- Appends the input piece by piece, with a run after each, and never the same worker count twice
 -- in a row. Each run must have written all that is due by then, and no more.
 function Contest:run_in_pieces(pieces)
-  local fed, turn = 0, math.random(#WORKERS)
-  self.space:write("in.jsonl", "")
+  local fed, turn, ends, pauses = 0, math.random(#WORKERS), {}, {}
   for piece = 1, pieces do
-    local last = piece == pieces and #self.events or math.floor(#self.events * (piece - math.random()) / pieces) + 1
+    ends[piece] = piece == pieces and #self.events or math.floor(#self.events * (piece - math.random()) / pieces) + 1
+    pauses[ends[piece]] = true
+  end
+  local twin, undisturbed = self.twin, self.undisturbed
+  if self.pipeline.flushes then
+    self.twin, self.undisturbed = model.run(PRELUDE .. self.pipeline[2], self.events, pauses), nil
+  end
+  self.space:write("in.jsonl", "")
+  for _, last in ipairs(ends) do
     self.space:append("in.jsonl", input.text(self.events, fed + 1, last))
     fed, turn = last, turn + 1
     trial.assert_finished(self:start(WORKERS[turn % #WORKERS + 1], "").finish())
@@ -155,6 +162,7 @@ function Contest:run_in_pieces(pieces)
     self:assert_output_per_key(due)
   end
   self:run(WORKERS[(turn + 1) % #WORKERS + 1])
+  self.twin, self.undisturbed = twin, undisturbed
 end
 
 -- Kills a run a moment after its output has reached `bytes`. The output marks the progress of a run

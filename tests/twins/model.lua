@@ -84,8 +84,8 @@ local model = {}
 
 -- What a run with --final must leave: `output` and `dead` as lists, and `tables` by name.
 -- `written[n]` is how much of the output is due after n events, and `state_bytes` is the size of
--- the state after the last.
-function model.run(script, events)
+-- the state after the last. `pauses` is the set of lines after which an earlier run ends.
+function model.run(script, events, pauses)
   local run = Run.new()
   local source = run:node {}
   load_script(script, run, source)
@@ -95,6 +95,7 @@ function model.run(script, events)
     local time = run.timestamp(value)
     run:advance(time)
     run:attempt(function() source:send({ line = line, time = time }, value) end)
+    if pauses and pauses[line] then run:pause() end
     written[line] = #run.output
   end
   local state_bytes = run:state_bytes()

@@ -42,6 +42,13 @@ function Run:advance(time)
   end
 end
 
+-- A run has read all its input, and a later one may bring more.
+function Run:pause()
+  for _, node in ipairs(self.nodes) do
+    if node.on_pause then node.on_pause() end
+  end
+end
+
 -- `delay` is how far behind its own time the node's results can be.
 function Run:node(inputs, delay)
   local node = setmetatable({ run = self, readers = {}, time = -math.huge, lag = 0, delay = delay or 0 }, Node)

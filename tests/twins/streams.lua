@@ -78,11 +78,14 @@ function streams.batch(input, _, limits)
     held:put(streams.slot(event), not full and list or nil)
     if full then node:send(event, list) end
   end)
-  function node.on_time()
-    if node.time < math.huge then return end
+  function node.on_pause()
     for _, slot in ipairs(values.sorted_keys(held.rows)) do
       run:attempt(function() node:send({ key = slot ~= "" and slot or nil }, held.rows[slot]) end)
     end
+    held.rows = {}
+  end
+  function node.on_time()
+    if node.time == math.huge then node.on_pause() end
   end
   return node
 end

@@ -101,7 +101,7 @@ end
 function Stream:to_table(name, store)
   local from = node_of(self, "to_table")
   local checked = tables.store_options(store, {}, ":to_table")
-  checked.name = options.read(name, "text", "the name for :to_table, which comes first,")
+  checked.name = tables.name_of(name, checked, "to_table")
   return tables.materialised(from, checked, "to_table")
 end
 

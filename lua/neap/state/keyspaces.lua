@@ -16,7 +16,9 @@ local options = require "neap.options"
 ---@field expires neap.Keyspace? the other way round
 ---@field queryable boolean?
 ---@field resident boolean?
----@field copy_of integer?
+---@field starts_as neap.Keyspace? an earlier one, whose rows it takes when it is new
+---@field copy_of integer? the index of that
+---@field cached_in string? where a cache, which the table now lacks, would have left changes
 ---@field timed boolean?
 ---@field by_clock boolean? whatever the events' times are
 ---@field grace number? its rows are due this long after their time
@@ -117,6 +119,7 @@ local function add(node, role, keyspace)
   local placed, flow = keyspaces.placed, node.flow
   if #placed == MAX_KEYSPACES then mistake.raise_at(node.place, "the script has too many steps with state") end
   keyspace.node, keyspace.role, keyspace.index, placed[#placed + 1] = node, role, #placed, keyspace
+  keyspace.copy_of = keyspace.starts_as and keyspace.starts_as.index
   if keyspace.timed and not keyspace.by_clock then
     keyspace.delay, keyspace.sources = flow.delay, flow.stamped_sources
     keyspace.stamps = next(flow.stamps) and flow.stamps or nil
@@ -135,7 +138,7 @@ local function attach_read(node, role, holder)
   node.given["copies_" .. role] = true
   local name = ("%s/copy for %s %s"):format(original.name, node.name, role)
   node.keyspaces[role] = keyspaces.plain(name, original.kind, {
-    version = original.version, migrate = original.migrate, resident = original.resident, copy_of = original.index,
+    version = original.version, migrate = original.migrate, resident = original.resident, starts_as = original,
   })
   node.keyspaces[role].place = original.place
   add(node, role, node.keyspaces[role])

@@ -117,7 +117,7 @@ end
 function Rows:expire(key)
   if not self:has(key) then return false end
   local due = self.stage.header.stamp + self.ttl
-  if due <= self:now() then return self:erase(key) end
+  if due <= self.stage.due then return self:erase(key) end
   local expiry = self.expiry --[[@as neap.Rows]]
   expiry:set_timer(due, key, "")
   return false

@@ -52,6 +52,16 @@ function tables.store_options(given, spec, step)
   return checked
 end
 
+---The option `name` goes before the name that a step takes first.
+---@param name any
+---@param given table<string, any>
+---@param step string
+---@return string
+function tables.name_of(name, given, step)
+  options.read(name, "text", ("the name for :%s, which comes first,"):format(step))
+  return given.name or name
+end
+
 ---Store options may stand with the functions, or after them.
 ---@param given any
 ---@param store any
@@ -78,9 +88,11 @@ local function table_of(holder, given)
       name = holder.name .. " cache", build = builders().cache, is_table_step = true,
       keyspaces = {
         waiting = timed(rows.name .. "/waiting", "cached changes", { by_clock = true, fires_at = C.INPUT_PAUSES }),
-        shown = plain(rows.name .. "/shown", "emitted keys"),
+        shown = plain(rows.name .. "/shown", "emitted keys", { starts_as = rows }),
       },
     })
+  else
+    rows.cached_in = rows.name .. "/waiting"
   end
   return handles.Table.new(node, { holder = holder, stem = rows.name, queried_as = rows.queryable and rows.name })
 end
@@ -105,7 +117,9 @@ end
 ---@param given table<string, any>
 ---@return neap.Table
 function tables.reduced(from, name, given)
-  local rows = for_values(plain(keyspaces.claim(name, "reduce"), "a reduce step", { queryable = true }), given)
+  name = keyspaces.claim(tables.name_of(name, given, "reduce"), "reduce")
+  local kind = given.sub and "a table's reduce step" or "a stream's reduce step"
+  local rows = for_values(plain(name, kind, { queryable = true }), given)
   local holder = graph.extend(from, "reduce", {
     name = name, build = require("neap.state.keyed_steps").reduce, given = given, keyspaces = { rows = rows },
     changes_context = true, is_table_step = given.sub ~= nil,
@@ -150,7 +164,7 @@ end
 ---@return neap.Table
 function Table:process(name, f, store)
   local from, checked = node_of(self, "process"), tables.store_options(store, {}, ":process")
-  checked.name = checked.name or options.read(name, "text", "the name for :process, which comes first,")
+  checked.name = tables.name_of(name, checked, "process")
   local node = graph.extend(from, "process", {
     name = name, build = builders().process, f = step_function(f, "process"), is_table_step = true,
     given = { migrate = checked.migrate },
@@ -223,7 +237,7 @@ end
 ---@return neap.Table
 function Grouped:reduce(name, given, store)
   local from, checked = handles.Grouped.node_of(self, "reduce"), tables.reduce_options(given, store, true)
-  options.read(name, "text", "the name for :reduce, which comes first,")
+  name = tables.name_of(name, checked, "reduce")
   local node = graph.extend(from, "group_by", {
     build = builders().contribute, f = self.f, rekeys = true, changes_context = true, is_table_step = true,
     takes_any_deletion = true, keyspaces = { rows = plain(name .. "/inputs", "what each key added") },

@@ -1,6 +1,7 @@
 -- What every pipeline starts with. A pipeline is { name, script }, and may also have:
 --   tables   the stores that `neap get` must show as the twin has them
 --   dead     the kinds of dead letter that the input must provoke
+--   flushes  true if it emits what it holds at the end of every run
 --   small    true if its state is too little to be evicted
 return [[
 neap.pipeline { checkpoint = "5ms", memory = neap.param("memory", "256MB") }
