@@ -80,8 +80,12 @@ return {
   { "batch by bytes and count", flushes = true, [[
     write(with_deletions(keyed()):batch("lists", { bytes = 3000, count = 8 }))
   ]] },
-  { "batch by count without a key", small = true, flushes = true, [[ write(events:batch("lists", { count = 37 })) ]] },
-  { "batch by bytes without a key", small = true, flushes = true, [[ write(events:batch("lists", { bytes = 10000 })) ]] },
+  { "batch by count without a key", small = true, flushes = true, [[
+    write(events:batch("lists", { count = 37 }))
+  ]] },
+  { "batch by bytes without a key", small = true, flushes = true, [[
+    write(events:batch("lists", { bytes = 10000 }))
+  ]] },
 
   { "reduce", tables = { "totals" }, dead = { "unlucky" }, [[
     write(with_deletions(keyed()):reduce("totals", { seed = { hash = 7 }, add = tally }):to_stream())
