@@ -1,7 +1,9 @@
 // neap get: committed rows, as JSON.
 #include <lua.h>
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "base/bytes.h"
 #include "cli/cli.h"
 #include "codec/json_text.h"
 #include "script/vm.h"
@@ -50,22 +52,48 @@ static bool print_row(lua_State *lua, const state_row *row, bool with_key, error
     return printed || error_system(err, "cannot write to stdout");
 }
 
-static bool print_rows(store *data, int64_t keyspace_id, const char *key, lua_State *lua,
-                       error *err) {
-    size_t limit = key != NULL ? 1 : ROWS_PER_PAGE;
+typedef struct listing {
+    lua_State *lua;
+    const char *key; // the one that is wanted, or NULL for all
+    bool found;
+    const sorted_row *newer; // the journal's rows that are still to come
+    const sorted_row *newer_end;
+} listing;
+
+static bool list_row(listing *self, const state_row *row, error *err) {
+    bool is_wanted = self->key == NULL ||
+                     bytes_compare(row->key, row->key_length, self->key, strlen(self->key)) == 0;
+    if (row->value == NULL || !is_wanted) return true;
+    self->found = true;
+    return print_row(self->lua, row, self->key == NULL, err);
+}
+
+// Lists the journal's rows up to a stored one, and then that. NULL stands for the end.
+static bool list_through(listing *self, const state_row *stored, error *err) {
+    for (; self->newer < self->newer_end; self->newer++) {
+        const state_row *row = self->newer->row;
+        int order = stored == NULL
+                        ? -1
+                        : bytes_compare(row->key, row->key_length, stored->key, stored->key_length);
+        if (order > 0) break;
+        if (order == 0) return list_row(self, self->newer++->row, err);
+        if (!list_row(self, row, err)) return false;
+    }
+    return stored == NULL || list_row(self, stored, err);
+}
+
+static bool list_stored(listing *self, store *data, int64_t keyspace_id, error *err) {
+    size_t limit = self->key != NULL ? 1 : ROWS_PER_PAGE;
     buffer from = {0};
     page rows = {0};
     bool going = true;
-    bool found = key == NULL;
-    if (key != NULL) buffer_append_text(&from, key);
+    if (self->key != NULL) buffer_append_text(&from, self->key);
     do {
         rows.count = rows.packed.length = 0;
         going = store_scan_rows(data, keyspace_id, &from, limit, true, keep_row, &rows, err);
         for (size_t at = 0; going && at < rows.packed.length;) {
             state_row row = next_row(&rows, &at);
-            if (key != NULL)
-                found = row.key_length == strlen(key) && memcmp(row.key, key, row.key_length) == 0;
-            going = !found || print_row(lua, &row, key == NULL, err);
+            going = list_through(self, &row, err);
             from.length = 0;
             buffer_append(&from, row.key, row.key_length);
             buffer_append_byte(&from, '\0');
@@ -73,7 +101,19 @@ static bool print_rows(store *data, int64_t keyspace_id, const char *key, lua_St
     } while (going && rows.count == ROWS_PER_PAGE);
     buffer_free(&from);
     buffer_free(&rows.packed);
-    return going && (found || error_set(err, "there is no row for \"%s\"", key));
+    return going && list_through(self, NULL, err);
+}
+
+static bool print_rows(store *data, const char *pipeline, int64_t keyspace_id, const char *key,
+                       lua_State *lua, error *err) {
+    journal_rows journaled = {0};
+    bool printed = store_read_journal(data, pipeline, keyspace_id, &journaled, err);
+    sorted_row *newer = rows_in_order(journaled.rows, journaled.count);
+    listing rows = {lua, key, key == NULL, newer, newer + journaled.count};
+    printed = printed && list_stored(&rows, data, keyspace_id, err);
+    free(newer);
+    journal_rows_free(&journaled);
+    return printed && (rows.found || error_set(err, "there is no row for \"%s\"", key));
 }
 
 static bool find_store(store *data, const char *pipeline, const char *name, int64_t *id,
@@ -98,7 +138,8 @@ exit_status command_get(const arguments *given) {
     store *data = open_pipeline_data(given, &err);
     bool printed = data != NULL && find_store(data, given->words[0], given->words[1], &id, &err) &&
                    (lua = vm_new(&err)) != NULL &&
-                   print_rows(data, id, given->word_count > 2 ? given->words[2] : NULL, lua, &err);
+                   print_rows(data, given->words[0], id,
+                              given->word_count > 2 ? given->words[2] : NULL, lua, &err);
     vm_free(lua);
     store_close(data);
     return printed ? EXIT_DONE : report(&err, EXIT_FAILED);

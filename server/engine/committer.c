@@ -45,7 +45,8 @@ static bool cut(pipeline *self, checkpoint *point, checkpoint_reason reason, err
             return false;
         }
     }
-    keeper_cut(self, any_notes(point->positions, self->plan->source_count));
+    keeper_cut(self, any_notes(point->positions, self->plan->source_count),
+               reason != CHECKPOINT_RUNNING);
     fault_pass(FAULT_CHECKPOINT_PREPARED);
     return true;
 }

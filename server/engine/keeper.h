@@ -20,12 +20,15 @@ typedef struct state_keeper {
     char **time_owners; // by keyspace: under which its times are noted, or NULL
     notes *saved_times; // by keyspace, as of the start
     noted_times *noted;
+    size_t journaled_count; // rows in the journal
+    int64_t folded_ms;      // when it was last empty
 
     // The committer's, from keeper_cut to keeper_release.
     size_t *frozen_counts; // by worker
     size_t frozen_count;
     notes *new_times;
     bool has_cut;
+    bool folds;
     bool has_spilled; // rows are in the store provisionally
 } state_keeper;
 
@@ -38,7 +41,7 @@ void keeper_close(struct pipeline *owner);
 stage_state *keeper_equip(struct pipeline *owner, size_t worker, error *err);
 
 // At a barrier. `has_news` says whether the checkpoint holds anything else.
-void keeper_cut(struct pipeline *owner, bool has_news);
+void keeper_cut(struct pipeline *owner, bool has_news, bool is_last);
 bool keeper_has_changes(const struct pipeline *owner);
 // In the checkpoint's transaction.
 bool keeper_write(struct pipeline *owner, error *err);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "engine/pipeline.h"
@@ -47,17 +48,39 @@ static void cut_times(pipeline *owner, size_t index) {
     }
 }
 
-void keeper_cut(pipeline *owner, bool has_news) {
+// A fold updates each row once, so it is put off until the journal has cost as much as it will.
+// Recovery and `neap get` have to read the journal, which is why it is not kept for long.
+static bool is_fold_due(const state_keeper *self, const cache_backlog *all) {
+    enum { FEW_ROWS = 8192, JOURNALED_PER_FOLDED = 10, MAX_JOURNAL_AGE_MS = 30000 };
+    if (all->has_spilled || all->is_full) return true;
+    if (self->journaled_count == 0) return all->changed <= FEW_ROWS;
+    return self->journaled_count + all->changed > JOURNALED_PER_FOLDED * all->unfolded ||
+           clock_steady_ms() > self->folded_ms + MAX_JOURNAL_AGE_MS;
+}
+
+static void freeze_caches(pipeline *owner, bool is_last) {
+    state_keeper *self = &owner->keeper;
+    cache_backlog all = {0};
+    for (size_t i = 0; i < owner->shape.worker_count; i++) {
+        cache_backlog one = cache_count(state_of(owner, i)->cache);
+        all = (cache_backlog){all.changed + one.changed, all.unfolded + one.unfolded,
+                              all.has_spilled || one.has_spilled, all.is_full || one.is_full};
+    }
+    if (self->journaled_count == 0) self->folded_ms = clock_steady_ms();
+    self->has_spilled = all.has_spilled;
+    self->folds = is_last || is_fold_due(self, &all);
+    self->frozen_count = 0;
+    for (size_t i = 0; i < owner->shape.worker_count; i++) {
+        self->frozen_counts[i] = cache_freeze(state_of(owner, i)->cache, self->folds);
+        self->frozen_count += self->frozen_counts[i];
+    }
+}
+
+void keeper_cut(pipeline *owner, bool has_news, bool is_last) {
     state_keeper *self = &owner->keeper;
     if (self->store == NULL || owner->store == NULL) return;
     self->has_cut = true;
-    self->frozen_count = 0;
-    self->has_spilled = false;
-    for (size_t i = 0; i < owner->shape.worker_count; i++) {
-        self->has_spilled |= cache_take_spilled(state_of(owner, i)->cache);
-        self->frozen_counts[i] = cache_freeze(state_of(owner, i)->cache);
-        self->frozen_count += self->frozen_counts[i];
-    }
+    freeze_caches(owner, is_last);
     // Time that only follows the clock is not worth a commit by itself.
     for (size_t i = 0; i < owner->plan->keyspace_count; i++) {
         notes_clear(&self->new_times[i]);
@@ -70,6 +93,15 @@ bool keeper_has_changes(const pipeline *owner) {
     return owner->keeper.has_cut && (owner->keeper.frozen_count > 0 || owner->keeper.has_spilled);
 }
 
+static bool write_rows(state_keeper *self, const char *name, const state_row *rows, error *err) {
+    bool has_journal = self->journaled_count > 0;
+    self->journaled_count = self->folds ? 0 : self->journaled_count + self->frozen_count;
+    if (!self->folds) return store_journal_rows(self->store, name, rows, self->frozen_count, err);
+    return (!has_journal || store_clear_journal(self->store, name, err)) &&
+           store_put_rows(self->store, rows, self->frozen_count, false, err) &&
+           (!self->has_spilled || store_confirm_rows(self->store, name, err));
+}
+
 bool keeper_write(pipeline *owner, error *err) {
     state_keeper *self = &owner->keeper;
     const char *name = owner->script->name;
@@ -79,8 +111,7 @@ bool keeper_write(pipeline *owner, error *err) {
          filled += self->frozen_counts[i++]) {
         cache_frozen_rows(state_of(owner, i)->cache, rows + filled);
     }
-    bool written = store_put_rows(self->store, rows, self->frozen_count, false, err) &&
-                   (!self->has_spilled || store_confirm_rows(self->store, name, err));
+    bool written = write_rows(self, name, rows, err);
     free(rows);
     for (size_t i = 0; written && i < owner->plan->keyspace_count; i++) {
         written =

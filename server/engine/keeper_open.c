@@ -94,7 +94,8 @@ bool keeper_open(pipeline *owner, error *err) {
     self->noted = memory_zeroed(count, sizeof(noted_times));
     self->frozen_counts = memory_zeroed(owner->shape.worker_count, sizeof(size_t));
     if (self->store == NULL || !store_begin(self->store, err)) return false;
-    bool opened = store_undo_rows(self->store, owner->script->name, err);
+    bool opened = store_undo_rows(self->store, owner->script->name, err) &&
+                  store_fold_journal(self->store, owner->script->name, err);
     for (size_t i = 0; opened && i < count; i++) opened = open_keyspace(owner, i, err);
     if (opened && store_drop_unused_copies(self->store, owner->script->name, err)) {
         return store_commit(self->store, err);

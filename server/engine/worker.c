@@ -84,7 +84,7 @@ static void work_on(worker *self, job *one, part *mine) {
     mine->is_wanted = false;
     pthread_mutex_unlock(&owner->lock);
     bool has_run = run_part(self, one, mine);
-    bool piled_up = self->state != NULL && cache_wants_checkpoint(self->state->cache);
+    bool piled_up = self->state != NULL && cache_wants_fold(self->state->cache);
     if (mine->task.level == 0) self->has_unfinished_read = !part_is_over(mine);
     if (part_is_over(mine)) self->next_jobs[mine->task.level]++;
     pthread_mutex_lock(&owner->lock);

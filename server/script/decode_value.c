@@ -7,26 +7,19 @@ void value_open_row(value_reader *reader, const char *bytes, size_t length, row_
     out->stamp = (double)varint_read_signed(reader);
 }
 
-// NULL if there are not that many.
-static const char *take_bytes(value_reader *from, uint64_t length) {
-    if (from->damaged || length > (uint64_t)(from->end - from->at)) return NULL;
-    from->at += length;
-    return from->at - length;
-}
-
 static int read_text(value_reader *from, document *into, found kind) {
     uint64_t length = varint_read(from);
-    into->text = take_bytes(from, length);
+    into->text = value_take_bytes(from, length);
     into->length = (int32_t)length;
     return into->text != NULL ? (int)kind : FOUND_DAMAGE;
 }
 
 static int read_json(value_reader *from, document *into, json_scanner *scanner) {
     uint32_t length;
-    const char *bytes = take_bytes(from, sizeof length);
+    const char *bytes = value_take_bytes(from, sizeof length);
     if (bytes == NULL) return FOUND_DAMAGE;
     memcpy(&length, bytes, sizeof length);
-    bytes = take_bytes(from, length);
+    bytes = value_take_bytes(from, length);
     error ignored;
     found kind =
         bytes != NULL ? document_decode(into, scanner, bytes, length, &ignored) : FOUND_NOTHING;
@@ -51,14 +44,14 @@ int value_next(value_reader *from, document *into, json_scanner *scanner) {
         [VALUE_ARRAY] = FOUND_MARKED_ARRAY, [VALUE_RECORD] = FOUND_RECORD,
         [VALUE_TIME] = FOUND_TIME,
     };
-    const char *bytes = take_bytes(from, 1);
+    const char *bytes = value_take_bytes(from, 1);
     unsigned tag = bytes != NULL ? (unsigned char)*bytes : VALUE_TIME + 1;
     switch (tag) {
     case VALUE_INTEGER:
         into->number = (double)varint_read_signed(from);
         return from->damaged ? FOUND_DAMAGE : FOUND_NUMBER;
     case VALUE_DOUBLE:
-        bytes = take_bytes(from, sizeof into->number);
+        bytes = value_take_bytes(from, sizeof into->number);
         if (bytes == NULL) return FOUND_DAMAGE;
         memcpy(&into->number, bytes, sizeof into->number);
         // LuaJIT takes most NaNs for its own tagged values.

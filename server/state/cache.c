@@ -14,7 +14,7 @@ state_cache *cache_new(const cache_settings *settings, error *err) {
     state_cache *self = memory_zeroed(1, sizeof *self);
     self->settings = *settings;
     self->reader = reader;
-    self->epoch = 2;
+    self->epoch = 1;
     self->spaces = memory_zeroed(settings->keyspace_count, sizeof(cached_space));
     for (size_t i = 0; i < settings->keyspace_count; i++) {
         self->spaces[i].complete = self->spaces[i].all_loaded = settings->keyspaces[i].empty;
@@ -57,6 +57,7 @@ static bool is_timed(const state_cache *self, uint32_t space) {
 
 // With its share of the table, the heap and the allocator's rounding.
 static size_t entry_cost(const state_cache *self, const entry *item) {
+    if (self->settings.keyspaces[item->space].resident) return 0;
     size_t size = sizeof *item + item->key_length + item->value_room;
     return size + size / 8 + 3 * sizeof(table_slot) +
            is_timed(self, item->space) * 2 * sizeof(heap_item);
@@ -71,12 +72,12 @@ static entry *entry_new(state_cache *self, uint32_t space, const char *key, size
                     .space = (uint16_t)space,
                     .used = true};
     memcpy(item->bytes, key, key_length);
-    if (!self->settings.keyspaces[space].resident) self->bytes += entry_cost(self, item);
+    self->bytes += entry_cost(self, item);
     return item;
 }
 
 void entry_free(state_cache *self, entry *item) {
-    if (!self->settings.keyspaces[item->space].resident) self->bytes -= entry_cost(self, item);
+    self->bytes -= entry_cost(self, item);
     free(item);
 }
 
@@ -108,19 +109,18 @@ void entry_drop(state_cache *self, table_slot *slot) {
     entry_free(self, item);
 }
 
-static entry *add_clean(state_cache *self, table_slot *slot, uint32_t hash, uint32_t space,
-                        const state_row *row) {
+static void add_clean(state_cache *self, table_slot *slot, uint32_t hash, uint32_t space,
+                      const state_row *row) {
     entry *item = entry_new(self, space, row->key, row->key_length, row->value_length);
     set_value(self, item, row->value, row->value_length);
     table_fill(&self->table, slot, hash, item);
-    return item;
 }
 
-// NULL if it is known that there is no row, and no entry says so.
-static entry *fetch(state_cache *self, uint32_t hash, uint32_t space, const char *key,
-                    size_t length) {
+// The slot is free if it is known that there is no row, and no entry says so.
+static table_slot *fetch(state_cache *self, uint32_t hash, uint32_t space, const char *key,
+                         size_t length) {
     table_slot *slot = table_find(&self->table, hash, space, key, length);
-    if (slot->item != NULL || self->spaces[space].complete) return slot->item;
+    if (slot->item != NULL || self->spaces[space].complete) return slot;
     bool found = false;
     self->failed =
         self->failed || !store_get_row(self->reader, self->settings.keyspaces[space].id, key,
@@ -130,13 +130,14 @@ static entry *fetch(state_cache *self, uint32_t hash, uint32_t space, const char
         row.value = buffer_text(&self->loaded);
         row.value_length = (uint32_t)self->loaded.length;
     }
-    return add_clean(self, slot, hash, space, &row);
+    add_clean(self, slot, hash, space, &row);
+    return table_find(&self->table, hash, space, key, length);
 }
 
 const char *cache_get(state_cache *self, uint32_t space, const char *key, size_t key_length,
                       size_t *length) {
     entry *item =
-        fetch(self, table_hash(&self->table, space, key, key_length), space, key, key_length);
+        fetch(self, table_hash(&self->table, space, key, key_length), space, key, key_length)->item;
     if (item == NULL) return NULL;
     item->used = true;
     *length = item->value_length;
@@ -160,7 +161,13 @@ static void note_change(state_cache *self, entry *item) {
     item->epoch = self->epoch;
     item->change_place = (uint32_t)changes->count;
     changes->items[changes->count++] = item;
-    changes->bytes += entry_cost(self, item);
+    self->unfolded_count++;
+    self->unfolded_bytes += entry_cost(self, item);
+}
+
+static void forget_unfolded(state_cache *self, const entry *item) {
+    self->unfolded_count--;
+    self->unfolded_bytes -= entry_cost(self, item);
 }
 
 static void forget_change(state_cache *self, const entry *item) {
@@ -168,15 +175,16 @@ static void forget_change(state_cache *self, const entry *item) {
     entry *last = changes->items[--changes->count];
     last->change_place = item->change_place;
     changes->items[item->change_place] = last;
-    changes->bytes -= entry_cost(self, item);
+    forget_unfolded(self, item);
 }
 
 // An entry for the same row that may be written and has room, noted as changed.
 static entry *writable(state_cache *self, table_slot *slot, size_t length) {
     entry *old = slot->item;
     bool changed = old->epoch == self->epoch;
-    bool frozen = !changed && entry_is_pinned(self, old);
-    bool stored = changed ? old->stored : old->present || frozen;
+    bool frozen = entry_is_frozen(self, old);
+    bool stored = changed ? old->stored : old->present || old->epoch != 0;
+    if (!changed && old->epoch != 0 && !(frozen && self->is_folding)) forget_unfolded(self, old);
     bool fits = length <= old->value_room && old->value_room <= 4 * length + 64;
     entry *item = old;
     if (frozen || !fits) {
@@ -196,8 +204,8 @@ static entry *writable(state_cache *self, table_slot *slot, size_t length) {
     return item;
 }
 
-static void change(state_cache *self, uint32_t hash, uint32_t space, const state_row *row) {
-    table_slot *slot = table_find(&self->table, hash, space, row->key, row->key_length);
+static void change(state_cache *self, table_slot *slot, uint32_t hash, uint32_t space,
+                   const state_row *row) {
     if (slot->item == NULL) {
         entry *item = entry_new(self, space, row->key, row->key_length, row->value_length);
         item->stored = !self->spaces[space].complete;
@@ -226,7 +234,8 @@ typedef struct undo_record {
 bool cache_put(state_cache *self, uint32_t space, const char *key, size_t key_length,
                const char *value, size_t length) {
     uint32_t hash = table_hash(&self->table, space, key, key_length);
-    const entry *old = fetch(self, hash, space, key, key_length);
+    table_slot *slot = fetch(self, hash, space, key, key_length);
+    const entry *old = slot->item;
     undo_record before = {space, (uint32_t)key_length, 0, old != NULL && old->present};
     if (before.present) before.value_length = old->value_length;
     if (value == NULL ? !before.present
@@ -236,7 +245,8 @@ bool cache_put(state_cache *self, uint32_t space, const char *key, size_t key_le
     }
     buffer_append(&self->undo, before.present ? old->bytes : key, key_length + before.value_length);
     buffer_append(&self->undo, &before, sizeof before);
-    change(self, hash, space, &(state_row){0, key, value, (uint32_t)key_length, (uint32_t)length});
+    change(self, slot, hash, space,
+           &(state_row){0, key, value, (uint32_t)key_length, (uint32_t)length});
     return true;
 }
 
@@ -254,8 +264,9 @@ void cache_rollback(state_cache *self, size_t mark) {
         const char *key = undo->data + undo->length;
         state_row row = {0, key, before.present ? key + before.key_length : NULL, before.key_length,
                          before.value_length};
-        change(self, table_hash(&self->table, before.space, key, row.key_length), before.space,
-               &row);
+        uint32_t hash = table_hash(&self->table, before.space, key, row.key_length);
+        change(self, table_find(&self->table, hash, before.space, key, row.key_length), hash,
+               before.space, &row);
     }
 }
 

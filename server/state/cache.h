@@ -1,8 +1,9 @@
 // One worker's share of the state: a write-back cache of byte strings over the store.
 //
-// A change stays in memory until it is written. At a checkpoint the worker's changes are frozen and
-// the committer reads them in place, while the worker goes on and copies any that it changes again.
-// Unless a function says otherwise, it is called by the worker, or by the committer at a barrier.
+// A change stays in memory until it is folded (store/keyed.h). At a checkpoint the worker's changes
+// are frozen and the committer reads them in place, while the worker goes on and copies any that it
+// changes again. Unless a function says otherwise, it is called by the worker, or by the committer
+// at a barrier.
 #pragma once
 
 #include <stdbool.h>
@@ -57,12 +58,19 @@ void cache_rollback(state_cache *self, size_t mark);
 void cache_settle(state_cache *self);
 // Before the worker turns to other work.
 void cache_rest(state_cache *self);
-bool cache_wants_checkpoint(const state_cache *self);
+bool cache_wants_fold(const state_cache *self);
 
-// At a barrier. Whether rows have been written provisionally since the last call.
-bool cache_take_spilled(state_cache *self);
-// At a barrier. Returns the number of changes.
-size_t cache_freeze(state_cache *self);
+typedef struct cache_backlog {
+    size_t changed;   // rows, since the last freeze
+    size_t unfolded;  // and since the last fold
+    bool has_spilled; // rows have been written provisionally since then
+    bool is_full;
+} cache_backlog;
+
+// At a barrier.
+cache_backlog cache_count(const state_cache *self);
+// At a barrier. Freezes the changed rows, or all unfolded ones, and returns their number.
+size_t cache_freeze(state_cache *self, bool fold);
 // Committer, after cache_freeze, while the worker runs. Fills in that many rows.
 void cache_frozen_rows(const state_cache *self, state_row *rows);
 // Committer, once for each cache_freeze: the rows are no longer needed, and are stored if

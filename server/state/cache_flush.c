@@ -5,20 +5,25 @@
 #include "base/memory.h"
 #include "state/entries.h"
 
-// Shares of the limit. Changes and frozen changes together must leave something to evict.
-static const double CHECKPOINT_SHARE = 0.3;
-static const double SPILL_SHARE = 0.42;
-static const double SPILL_SHARE_WITHOUT_CHECKPOINTS = 0.8;
+// Shares of the limit that may be unfolded. Something must be left to evict.
+static const double FOLD_SHARE = 0.55;
+static const double SPILL_SHARE = 0.8;
+static const double PINNED_SHARE = 0.9; // with what is being folded
 
 enum { KEEP_UNDO_BYTES = 1024 * 1024 };
 // Going through the slots in order would crowd the ones just ahead, where probing then crawls.
 static const size_t EVICTION_STRIDE = 0x9e3779b1;
 
-static bool changes_exceed(const state_cache *self, double share) {
-    return (double)self->changes.bytes > share * (double)self->settings.limit_bytes;
+static bool exceeds(const state_cache *self, size_t bytes, double share) {
+    return (double)bytes > share * (double)self->settings.limit_bytes;
 }
 
-// Once the frozen changes are stored, their entries are clean, and deletions need none.
+static void prefetch_ahead(const entry_list *list, size_t count, size_t at) {
+    enum { ENTRIES_AHEAD = 16 };
+    if (at + ENTRIES_AHEAD < count) __builtin_prefetch(list->items[at + ENTRIES_AHEAD]);
+}
+
+// Once the frozen changes are folded, their entries are clean, and deletions need none.
 static void thaw(state_cache *self) {
     if (self->frozen.count == 0 || self->committing) return;
     if (!self->written) {
@@ -29,29 +34,55 @@ static void thaw(state_cache *self) {
     store_end_reading(self->reader);
     for (size_t i = 0; i < self->frozen.count; i++) {
         entry *item = self->frozen.items[i];
+        prefetch_ahead(&self->frozen, self->frozen.count, i);
         if (item->replaced) {
             entry_free(self, item);
-        } else if (!item->present) {
+        } else if (self->is_folding && item->present) {
+            item->epoch = 0;
+        } else if (self->is_folding) {
             uint32_t hash = table_hash(&self->table, item->space, item->bytes, item->key_length);
             entry_drop(self,
                        table_find(&self->table, hash, item->space, item->bytes, item->key_length));
         }
     }
-    self->frozen.count = 0;
+    self->frozen.count = self->folding_bytes = 0;
 }
 
-bool cache_take_spilled(state_cache *self) {
-    bool spilled = self->has_spilled;
-    self->has_spilled = false;
-    return spilled;
+cache_backlog cache_count(const state_cache *self) {
+    return (cache_backlog){self->changes.count, self->unfolded_count, self->has_spilled,
+                           cache_wants_fold(self)};
 }
 
-size_t cache_freeze(state_cache *self) {
+// The journaled entries are on no list, which would have to be kept up at every change.
+static void gather_unfolded(state_cache *self) {
+    enum { SLOTS_AHEAD = 32 };
+    const entry_table *table = &self->table;
+    entry_list *frozen = &self->frozen;
+    frozen->items =
+        memory_grow(frozen->items, &frozen->capacity, self->unfolded_count, sizeof(entry *));
+    frozen->count = 0;
+    for (size_t i = 0; i < table->capacity; i++) {
+        entry *item = table->slots[i].item;
+        const entry *ahead = table->slots[(i + SLOTS_AHEAD) & (table->capacity - 1)].item;
+        __builtin_prefetch(ahead != NULL ? (const void *)ahead : table);
+        if (item != NULL && item->epoch != 0) frozen->items[frozen->count++] = item;
+    }
+}
+
+size_t cache_freeze(state_cache *self, bool fold) {
     thaw(self);
-    entry_list emptied = {self->frozen.items, 0, self->frozen.capacity, 0};
+    entry_list emptied = {self->frozen.items, 0, self->frozen.capacity};
     self->frozen = self->changes;
     self->changes = emptied;
-    self->epoch += self->frozen.count > 0;
+    if (fold && self->unfolded_count > self->frozen.count) gather_unfolded(self);
+    if (fold) {
+        self->folding_bytes = self->unfolded_bytes;
+        self->unfolded_count = self->unfolded_bytes = 0;
+        self->has_spilled = false;
+    }
+    self->is_folding = fold;
+    self->frozen_epoch = self->epoch;
+    self->epoch = self->epoch % UINT32_MAX + 1;
     self->frozen_count = self->frozen.count;
     self->committing = true;
     return self->frozen.count;
@@ -60,6 +91,7 @@ size_t cache_freeze(state_cache *self) {
 void cache_frozen_rows(const state_cache *self, state_row *rows) {
     for (size_t i = 0; i < self->frozen_count; i++) {
         const entry *item = self->frozen.items[i];
+        prefetch_ahead(&self->frozen, self->frozen_count, i);
         rows[i] = (state_row){self->settings.keyspaces[item->space].id, item->bytes,
                               item->present ? entry_value(item) : NULL, item->key_length,
                               item->value_length};
@@ -84,16 +116,20 @@ static bool write_rows(state_cache *self, const state_row *rows, size_t count) {
     return false;
 }
 
-// One event can change more than fits, as when it closes millions of windows, and no checkpoint can
-// be cut in the middle of it. The last one is awaited first, or it would confirm these rows.
-static void spill(state_cache *self) {
+static void await_committer(state_cache *self) {
     store_end_reading(self->reader);
     pthread_mutex_lock(&self->lock);
     while (self->committing) pthread_cond_wait(&self->released, &self->lock);
     pthread_mutex_unlock(&self->lock);
     thaw(self);
+}
+
+// One event can change more than fits, as when it closes millions of windows, and no checkpoint can
+// be cut in the middle of it. The last one is awaited first, or it would confirm these rows.
+static void spill(state_cache *self) {
+    await_committer(self);
     if (self->failed) return;
-    size_t count = cache_freeze(self);
+    size_t count = cache_freeze(self, true);
     state_row *rows = memory_resize(NULL, count, sizeof *rows);
     cache_frozen_rows(self, rows);
     self->failed = !write_rows(self, rows, count);
@@ -111,7 +147,7 @@ static void evict(state_cache *self) {
         self->eviction_place += EVICTION_STRIDE;
         table_slot *slot = &table->slots[self->eviction_place & (table->capacity - 1)];
         entry *item = slot->item;
-        if (item == NULL || entry_is_pinned(self, item)) continue;
+        if (item == NULL || item->epoch != 0) continue;
         if (item->used || self->settings.keyspaces[item->space].resident) {
             item->used = false;
         } else {
@@ -121,13 +157,13 @@ static void evict(state_cache *self) {
 }
 
 void cache_settle(state_cache *self) {
-    buffer_reset(&self->undo, KEEP_UNDO_BYTES);
-    thaw(self);
-    double share = self->settings.durable ? SPILL_SHARE : SPILL_SHARE_WITHOUT_CHECKPOINTS;
-    // The frozen changes may be over their share too, if one row is large.
-    bool pinned_too_much = self->frozen.count > 0 && self->changes.count > 0 &&
-                           self->frozen.bytes + self->changes.bytes > self->settings.limit_bytes;
-    if ((changes_exceed(self, share) || pinned_too_much) && !self->failed) spill(self);
+    if (self->undo.capacity > KEEP_UNDO_BYTES) buffer_free(&self->undo);
+    self->undo.length = 0;
+    if (self->frozen.count > 0) thaw(self);
+    if (!exceeds(self, self->bytes, SPILL_SHARE) || self->failed) return;
+    if (exceeds(self, self->unfolded_bytes + self->folding_bytes, PINNED_SHARE))
+        await_committer(self);
+    if (exceeds(self, self->unfolded_bytes, SPILL_SHARE)) spill(self);
     if (self->bytes > self->settings.limit_bytes) evict(self);
 }
 
@@ -135,6 +171,6 @@ void cache_rest(state_cache *self) {
     store_end_reading(self->reader);
 }
 
-bool cache_wants_checkpoint(const state_cache *self) {
-    return self->settings.durable && changes_exceed(self, CHECKPOINT_SHARE);
+bool cache_wants_fold(const state_cache *self) {
+    return self->settings.durable && exceeds(self, self->unfolded_bytes, FOLD_SHARE);
 }

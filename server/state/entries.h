@@ -11,13 +11,13 @@ typedef struct entry {
     uint32_t key_length;
     uint32_t value_length;
     uint32_t value_room;
-    uint32_t epoch;        // in which it was last changed; 0 if it never was
+    uint32_t epoch;        // in which it was last changed; 0 if the store's own row is the same
     uint32_t change_place; // in `changes`, during that epoch
     uint32_t heap_place;
     uint16_t space;
-    bool present; // otherwise it records that there is no row
-    bool stored;  // a change: the store has the row, or had it until the frozen changes are written
-    bool used;    // since eviction last looked
+    bool present;  // otherwise it records that there is no row
+    bool stored;   // a change: the store or its journal may have the row
+    bool used;     // since eviction last looked
     bool replaced; // frozen, and no longer in the table
     char bytes[];  // the key, then the value
 } entry;
@@ -72,7 +72,6 @@ typedef struct entry_list {
     entry **items;
     size_t count;
     size_t capacity;
-    size_t bytes;
 } entry_list;
 
 struct state_cache {
@@ -83,9 +82,14 @@ struct state_cache {
     size_t bytes; // of the entries that count towards the limit
     size_t eviction_place;
     uint32_t epoch;
-    entry_list changes;
+    uint32_t frozen_epoch;
+    entry_list changes; // of this epoch
     entry_list frozen;
     size_t frozen_count; // as the committer knows it
+    bool is_folding;     // the frozen entries are all those of earlier epochs, not of the last one
+    size_t unfolded_count; // of the entries with an epoch, apart from those that are being folded
+    size_t unfolded_bytes;
+    size_t folding_bytes;
     buffer undo;
     buffer loaded;
     bool has_spilled;
@@ -102,9 +106,9 @@ static inline const char *entry_value(const entry *self) {
     return self->bytes + self->key_length;
 }
 
-static inline bool entry_is_pinned(const state_cache *cache, const entry *self) {
-    return self->epoch == cache->epoch ||
-           (self->epoch == cache->epoch - 1 && cache->frozen.count > 0);
+static inline bool entry_is_frozen(const state_cache *cache, const entry *self) {
+    if (self->epoch == 0 || cache->frozen.count == 0) return false;
+    return cache->is_folding ? self->epoch != cache->epoch : self->epoch == cache->frozen_epoch;
 }
 
 // cache.c

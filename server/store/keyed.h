@@ -1,5 +1,8 @@
 // Keyed state in the store. A keyspace holds the rows of one of a script's stores.
 //
+// Updating a row costs ten times as much as appending it, so a large checkpoint appends its rows to
+// the pipeline's journal. A later one folds: it updates each such row once, and clears the journal.
+//
 // A worker whose changes outgrow memory between two checkpoints writes them as provisional, which
 // keeps each row's committed value aside. The next checkpoint confirms them; recovery undoes them.
 #pragma once
@@ -25,6 +28,23 @@ typedef struct state_row {
     uint32_t value_length;
 } state_row;
 
+typedef struct sorted_row {
+    uint64_t start[2];
+    const state_row *row;
+} sorted_row;
+
+// The rows of each keyspace in key order. The caller frees the result.
+sorted_row *rows_in_order(const state_row *rows, size_t count);
+
+// The last change to each row in a journal, in no order. It starts zeroed.
+typedef struct journal_rows {
+    buffer packed;
+    state_row *rows;
+    size_t count;
+} journal_rows;
+
+void journal_rows_free(journal_rows *self);
+
 // A store in a temporary file with no name, for state that outgrows memory in a run without one.
 store *store_open_scratch(error *err);
 // A connection on which one thread reads rows while others write. It may be `self` again.
@@ -48,6 +68,10 @@ typedef void row_visitor(void *context, const state_row *row);
 bool store_scan_rows(store *self, int64_t keyspace, const buffer *from, size_t limit,
                      bool committed, row_visitor *visit, void *context, error *err);
 
+// Of one keyspace, or of all for 0. These stand over what the other calls find.
+bool store_read_journal(store *self, const char *pipeline, int64_t keyspace, journal_rows *out,
+                        error *err);
+
 // The rest belong in a transaction.
 
 // Adds or updates the keyspace, and sets its `id`. A `copy` holds only what another one does.
@@ -63,3 +87,8 @@ bool store_drop_unused_copies(store *self, const char *pipeline, error *err);
 bool store_put_rows(store *self, const state_row *rows, size_t count, bool provisional, error *err);
 bool store_confirm_rows(store *self, const char *pipeline, error *err);
 bool store_undo_rows(store *self, const char *pipeline, error *err);
+bool store_journal_rows(store *self, const char *pipeline, const state_row *rows, size_t count,
+                        error *err);
+bool store_clear_journal(store *self, const char *pipeline, error *err);
+// For recovery. A running pipeline has the rows in memory, and puts them itself.
+bool store_fold_journal(store *self, const char *pipeline, error *err);

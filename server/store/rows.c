@@ -1,8 +1,6 @@
 // The rows of keyed state.
 #include <stdlib.h>
 
-#include "base/bytes.h"
-#include "base/memory.h"
 #include "store/internal.h"
 #include "store/keyed.h"
 
@@ -84,36 +82,6 @@ bool store_scan_rows(store *self, int64_t keyspace, const buffer *from, size_t l
         read_row, &(scan){visit, context}, err);
 }
 
-// Rows are written in key order, which touches each page once. Their first bytes are copied here,
-// because following two pointers for each comparison would take most of the time.
-typedef struct sorted_row {
-    uint64_t start[2];
-    const state_row *row;
-} sorted_row;
-
-static int compare_rows(const void *left, const void *right) {
-    const sorted_row *a = left;
-    const sorted_row *b = right;
-    for (int i = 0; i < 2; i++) {
-        if (a->start[i] != b->start[i]) return a->start[i] < b->start[i] ? -1 : 1;
-    }
-    return bytes_compare(a->row->key, a->row->key_length, b->row->key, b->row->key_length);
-}
-
-static sorted_row *sort_rows(const state_row *rows, size_t count) {
-    sorted_row *sorted = memory_resize(NULL, count, sizeof *sorted);
-    for (size_t i = 0; i < count; i++) {
-        const state_row *row = &rows[i];
-        size_t skipped = row->key_length < 7 ? row->key_length : 7;
-        sorted[i] = (sorted_row){
-            {(uint64_t)row->keyspace << 56 | bytes_rank(row->key, row->key_length) >> 8,
-             bytes_rank(row->key + skipped, row->key_length - skipped)},
-            row};
-    }
-    qsort(sorted, count, sizeof *sorted, compare_rows);
-    return sorted;
-}
-
 static bool upsert(store *self, const sorted_row *rows, size_t count, error *err) {
     sql_value values[3 * ROWS_PER_UPSERT + 1];
     for (size_t i = 0; i < count; i++) {
@@ -140,12 +108,15 @@ bool store_put_rows(store *self, const state_row *rows, size_t count, bool provi
         "INSERT OR IGNORE INTO replaced_state"
         " VALUES (?1, ?2, (SELECT value FROM state WHERE keyspace = ?1 AND key = ?2))";
     static const char DELETE[] = "DELETE FROM state WHERE keyspace = ? AND key = ?";
-    sorted_row *sorted = sort_rows(rows, count);
+    // In key order, each page is touched once.
+    sorted_row *sorted = rows_in_order(rows, count);
     sorted_row waiting[ROWS_PER_UPSERT];
     size_t waiting_count = 0;
     bool done = true;
     for (size_t i = 0; done && i < count; i++) {
         const state_row *row = sorted[i].row;
+        if (i + 2 < count) __builtin_prefetch(sorted[i + 2].row);
+        if (i + 1 < count) __builtin_prefetch(sorted[i + 1].row->key);
         done = !provisional || change_row(self, KEEP_ASIDE, row, err);
         if (row->value == NULL) done = done && change_row(self, DELETE, row, err);
         if (row->value != NULL) waiting[waiting_count++] = sorted[i];

@@ -33,6 +33,8 @@ static const char *const MIGRATIONS[] = {
     "CREATE TABLE state ("
     " keyspace INTEGER NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL,"
     " PRIMARY KEY (keyspace, key)) WITHOUT ROWID;"
+    "CREATE TABLE journal (id INTEGER PRIMARY KEY, pipeline TEXT NOT NULL, rows BLOB NOT NULL);"
+    "CREATE INDEX journal_in_order ON journal (pipeline, id);"
     // The committed values of rows that were changed provisionally; NULL if there was no row.
     "CREATE TABLE replaced_state ("
     " keyspace INTEGER NOT NULL, key BLOB NOT NULL, value BLOB,"

@@ -32,6 +32,32 @@ local function read()
 end
 stored.read = read
 
+-- Most tables are small, and a loop over their members would cut the step's trace in pieces.
+
+---@param made table
+---@param count integer
+local function read_items(made, count)
+  if count > 0 then made[1] = read() else return end
+  if count > 1 then made[2] = read() else return end
+  if count > 2 then made[3] = read() else return end
+  if count > 3 then made[4] = read() else return end
+  if count == 4 then return end
+  for i = 5, count do made[i] = read() end
+end
+
+---@param made table
+---@param count integer
+local function read_pairs(made, count)
+  if count > 0 then made[read()] = read() else return end
+  if count > 1 then made[read()] = read() else return end
+  if count > 2 then made[read()] = read() else return end
+  if count > 3 then made[read()] = read() else return end
+  if count > 4 then made[read()] = read() else return end
+  if count > 5 then made[read()] = read() else return end
+  if count == 6 then return end
+  for _ = 7, count do made[read()] = read() end
+end
+
 ---A record whose type the script no longer has keeps its fields, their order and its name.
 ---@param record table
 ---@param name string
@@ -61,15 +87,20 @@ function read_other(found)
   local name = found == RECORD and read()
   local record_type = name and require("neap.record").named(name)
   if found == MARKED_ARRAY then made[lazy.DOCUMENT] = true end
-  if item_count > 0 then
-    for i = 1, item_count do made[i] = read() end
-  end
+  read_items(made, item_count)
   if name and not record_type then return (read_unknown_record(made, name, pair_count)) end
-  for _ = 1, pair_count do
-    local key = read()
-    made[key] = read()
-  end
+  read_pairs(made, pair_count)
   return record_type and setmetatable(made, record_type) or made
+end
+
+---The value in some encoded bytes, which must outlive the call.
+---@param bytes any
+---@param length integer
+---@return any
+function stored.read_bytes(bytes, length)
+  reader.at, reader.damaged = bytes, false
+  reader["end"] = reader.at + length
+  return (read())
 end
 
 ---The value of a whole row, outside any stage. It lasts until the next call.

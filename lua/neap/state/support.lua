@@ -49,12 +49,24 @@ function kit.accumulated(result, name)
   return result
 end
 
+---Reading a table back is far quicker than copying it.
+---@param seed table
+---@return fun(): table
+local function table_seeder(seed)
+  local bytes = ffi.gc(ffi.new "buffer", C.buffer_free) --[[@as any]]
+  encoder.anchor[1] = seed
+  if C.encoder_write_value(encoder.state, bytes) ~= C.ENCODE_DONE then
+    return function() return (copy.lasting(seed)) end
+  end
+  return function() return (stored.read_bytes(bytes.data, bytes.length)) end
+end
+
 ---A function that gives a fresh accumulator, or nil if the first value is to serve.
 ---@param seed any
 ---@return (fun(): any)?
 function kit.seeder(seed)
   if type(seed) == "function" then return function() return (kit.accumulated(seed(), "seed")) end end
-  if type(seed) == "table" then return function() return (copy.lasting(seed)) end end
+  if type(seed) == "table" then return table_seeder(seed) end
   return not rawequal(seed, nil) and function() return seed end or nil
 end
 
@@ -136,10 +148,7 @@ local snapshots = ffi.gc(ffi.new "buffer", C.buffer_free) --[[@as any]]
 ---@param start integer
 ---@return any
 local function read_snapshot(start)
-  local values = event.stage.values
-  values.at, values.damaged = snapshots.data + start, false
-  values["end"] = snapshots.data + snapshots.length
-  return (stored.read())
+  return (stored.read_bytes(snapshots.data + start, snapshots.length - start))
 end
 
 ---Passes on a value that state has given up or changed for. If that fails, the value is the dead
