@@ -10,7 +10,7 @@ local lazy = require "neap.lazy"
 -- the JIT could drop the first store as unused.
 local anchor = {
   false, lazy.null, lazy.tombstone, lazy.DOCUMENT, lazy.OBJECT, lazy.ARRAY, lazy.CLASS, "\255fields", "\255times",
-  "\255name", "to_json", "to_bytes", exact.intern "100000000000000",
+  "\255name", "to_json", "to_bytes", exact.intern "100000000000000", lazy.Object,
 }
 
 local state = ffi.gc(C.encoder_new(host.address_of(anchor)), C.encoder_free)

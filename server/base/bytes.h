@@ -1,6 +1,7 @@
 // The order of byte strings.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -33,4 +34,9 @@ static inline uint64_t bytes_word(const char *bytes, size_t length) {
 // The same, as a number that sorts as they do.
 static inline uint64_t bytes_rank(const char *bytes, size_t length) {
     return __builtin_bswap64(bytes_word(bytes, length));
+}
+
+static inline bool bytes_equal(const char *a, const char *b, size_t length) {
+    if (bytes_word(a, length) != bytes_word(b, length)) return false;
+    return length <= sizeof(uint64_t) || memcmp(a, b, length) == 0;
 }

@@ -101,9 +101,9 @@ static void deal(void *context, item_ref item) {
     job *self = context;
     part *parts = &self->parts[first_part(self, self->level)];
     uint32_t worker_count = (uint32_t)self->shape->worker_count;
-    uint32_t group = item.from->items[item.index].target;
-    if (group != TO_EVERY_WORKER) {
-        add_to_inbox(&parts[group_owner(group, worker_count)], item);
+    uint32_t hash = item.from->items[item.index].target;
+    if (hash != TO_EVERY_WORKER) {
+        add_to_inbox(&parts[key_owner(hash, worker_count)], item);
         return;
     }
     for (uint32_t i = 0; i < worker_count; i++) add_to_inbox(&parts[i], item);

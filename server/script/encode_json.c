@@ -181,6 +181,12 @@ static bool write_array(encoder *self, buffer *out, const table_shape *shape, bo
 static bool write_table(encoder *self, buffer *out, const lua_table *table, bool is_time,
                         int depth) {
     if (!encoder_check_descent(self, out, ++depth)) return false;
+    uint32_t length;
+    const char *text = inspect_untouched(self, table, &length);
+    if (text != NULL) {
+        buffer_append(out, text, length);
+        return true;
+    }
     table_shape shape;
     if (!inspect_table(self, table, &shape)) return false;
     bool written;

@@ -166,6 +166,14 @@ static bool write_plain(encoder *self, buffer *out, const lua_table *table, bool
 static bool write_table(encoder *self, buffer *out, lua_value value, int depth) {
     const lua_table *table = object_of(value);
     if (!encoder_check_descent(self, out, ++depth)) return false;
+    uint32_t length;
+    const char *text = inspect_untouched(self, table, &length);
+    if (text != NULL) {
+        write_tag(out, VALUE_JSON);
+        buffer_append(out, &length, sizeof length);
+        buffer_append(out, text, length);
+        return true;
+    }
     if (table_member(table, self->document_key) == LUA_NIL_VALUE) {
         return write_plain(self, out, table, false, depth);
     }

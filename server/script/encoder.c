@@ -18,6 +18,7 @@ encoder *encoder_new(const void *anchor) {
     self->anchor = anchor;
     for (size_t i = 0; i < COUNT_OF(constants); i++) *constants[i] = table_item(anchor, item++);
     self->exact_type = ((const lua_cdata *)object_of(table_item(anchor, item)))->type;
+    self->object_class = object_of(table_item(anchor, item + 1));
     return self;
 }
 

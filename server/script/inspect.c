@@ -180,6 +180,20 @@ static void find_source(const census *seen, table_shape *shape) {
     shape->node = document_node(shape->source, number_of(handle));
 }
 
+const char *inspect_untouched(const encoder *self, const lua_table *table, uint32_t *length) {
+    if (table->item_count > 0 || table->entry_mask != 1 || table->metatable != self->object_class)
+        return NULL;
+    census seen = {.document = table_member(table, self->document_key),
+                   .object = table_member(table, self->object_key),
+                   .array = LUA_NIL_VALUE};
+    table_shape shape = {0};
+    find_source(&seen, &shape);
+    if (shape.node == 0) return NULL;
+    const json_node *node = &shape.source->json.nodes[shape.node];
+    *length = node->end - node->start;
+    return node->flags & NODE_TOUCHED ? NULL : shape.source->json.text + node->start;
+}
+
 static bool is_list(const census *seen) {
     if (seen->other_keys > 0) return false;
     if (seen->document != LUA_NIL_VALUE)
@@ -224,6 +238,10 @@ static void push_other_pair(encoder *self, lua_value key, lua_value value) {
 }
 
 void inspect_pairs(encoder *self, const lua_table *table, uint32_t item_count) {
+    if (table->entry_mask == 0 && table->entries->value == LUA_NIL_VALUE &&
+        table->item_count == item_count + 1 && table->items[0] == LUA_NIL_VALUE) {
+        return;
+    }
     table_shape shape = {.first = self->member_count};
     census seen = take_census(self, table);
     if (self->member_count > shape.first && table->metatable != NULL) {

@@ -29,6 +29,7 @@ struct encoder {
     lua_value document_key, object_key, array_key, class_key, fields_key, times_key, name_key;
     lua_value to_json_key, to_bytes_key;
     uint16_t exact_type;
+    const lua_table *object_class; // the metatable of decoded objects
 
     member *members; // a stack: nested tables push theirs, which may move it
     size_t member_count, member_capacity;
@@ -54,6 +55,9 @@ typedef struct table_shape {
     const lua_table *slots;
     uint32_t node;
 } table_shape;
+
+// The text of a decoded object that the script has only read scalars from; otherwise NULL.
+const char *inspect_untouched(const encoder *self, const lua_table *table, uint32_t *length);
 
 // Starts on the anchored value, which will be appended to `out`.
 lua_value encoder_begin(encoder *self, const buffer *out, bool converted);

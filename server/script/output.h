@@ -16,7 +16,7 @@ typedef struct outlet_item {
     uint32_t start;  // in its `data`
     uint32_t serial; // counts the items of all outlets, in the order in which they were made
     // For a sink: 0, or 1 + where the computed target starts in `targets`. For a level: the key's
-    // group, or TO_EVERY_WORKER.
+    // hash, or TO_EVERY_WORKER.
     uint32_t target;
 } outlet_item;
 

@@ -16,13 +16,23 @@ void stage_free(stage *self) {
     buffer_free(&self->tick_times);
 }
 
+static int32_t first_large_keyspace(const stage_state *state, uint32_t level) {
+    for (uint32_t i = 0; i < state->keyspace_count; i++) {
+        if (state->plans[i].level == level && cache_is_large(state->cache, i)) return (int32_t)i;
+    }
+    return -1;
+}
+
 void stage_begin(stage *self, task *work) {
     self->task = work;
     self->is_under_way = false;
     self->tick_times.length = 0;
     work->state = TASK_RUNNING;
     output_tidy(&work->output);
-    if (!work->has_begun && work->level > 0 && self->state->levels[work->level].has_timers) {
+    if (work->level == 0) return;
+    sweep_stack *stack = &self->state->levels[work->level];
+    stack->first_large = first_large_keyspace(self->state, work->level);
+    if (!work->has_begun && stack->has_timers) {
         place_set(&self->position, (position){0});
         sweep_start(self)->kind = SWEEP_NEWS;
     }

@@ -37,7 +37,7 @@ typedef struct sweep_stack {
     size_t count;
     size_t capacity;
     bool has_timers;
-    int32_t first_plain; // the level's first keyspace that is not timed, or -1
+    int32_t first_large; // the level's first keyspace with many cached rows, or -1
 } sweep_stack;
 
 typedef struct stage_state {

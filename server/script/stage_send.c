@@ -22,7 +22,7 @@ encode_result stage_send(stage *self, uint32_t level, int32_t entry, const char 
     if (encode_value(coder, &to->data, value, 0) &&
         (!sent.has_companion || encode_value(coder, &to->data, companion, 0)) &&
         encoder_check_outlet(coder, &to->data)) {
-        stage_emit(self, to, start)->target = key_group(key != NULL ? key : "", length);
+        stage_emit(self, to, start)->target = key_hash(key != NULL ? key : "", length);
     } else {
         to->data.length = start;
     }
@@ -55,9 +55,9 @@ static void open_message(stage *self, item_ref item, const message *got) {
     self->has_companion = got->has_companion;
     self->key = got->key_length >= 0 ? rest : NULL;
     self->key_length = got->key_length >= 0 ? got->key_length : 0;
-    self->values =
-        (value_reader){rest + self->key_length, item_data(item) + item.from->lengths[item.index]};
-    self->unit_values = self->values;
+    self->values.at = self->unit_values.at = rest + self->key_length;
+    self->values.end = self->unit_values.end = item_data(item) + item.from->lengths[item.index];
+    self->values.damaged = self->unit_values.damaged = false;
 }
 
 // A row that a unit stores may be due already. It then fires right after that unit.
@@ -71,25 +71,21 @@ static void sweep_for_overdue(stage *self) {
     }
 }
 
-static void expect(const stage *self, int32_t space, item_ref item, bool soon) {
-    int32_t key_length;
-    memcpy(&key_length, item_data(item) + offsetof(message, key_length), sizeof key_length);
-    if (key_length <= 0) return;
-    cache_expect(self->state->cache, (uint32_t)space, item_data(item) + sizeof(message),
-                 (size_t)key_length, soon);
-}
-
 // Each step of the way to a key's rows would miss the cache, so each is taken some messages early.
 static void look_ahead(const stage *self, int32_t space) {
-    enum { ROW_AHEAD = 2, SLOT_AHEAD = 4, MESSAGE_AHEAD = 6 };
+    enum { ROW_AHEAD = 2, SLOT_AHEAD = 4, MESSAGE_AHEAD = 6, ITEM_AHEAD = 10 };
     const task *work = self->task;
-    if (work->next + MESSAGE_AHEAD >= work->count) return;
+    if (work->next + ITEM_AHEAD >= work->count) return;
     const item_ref *next = &work->inbox[work->next];
+    __builtin_prefetch(&next[ITEM_AHEAD].from->items[next[ITEM_AHEAD].index]);
     __builtin_prefetch(item_data(next[MESSAGE_AHEAD]));
     __builtin_prefetch(item_data(next[MESSAGE_AHEAD]) + sizeof(message) + 16);
     if (space < 0) return;
-    expect(self, space, next[SLOT_AHEAD], false);
-    expect(self, space, next[ROW_AHEAD], true);
+    const state_cache *cache = self->state->cache;
+    cache_expect(cache, (uint32_t)space,
+                 next[SLOT_AHEAD].from->items[next[SLOT_AHEAD].index].target, false);
+    cache_expect(cache, (uint32_t)space, next[ROW_AHEAD].from->items[next[ROW_AHEAD].index].target,
+                 true);
 }
 
 bool stage_next_unit(stage *self) {
@@ -105,7 +101,7 @@ bool stage_next_unit(stage *self) {
         if (work->state == TASK_RUNNING && !has_message) work->state = TASK_CAUGHT_UP;
         if (work->state != TASK_RUNNING || work->next == self->stretch_end) break;
         item_ref item = work->inbox[work->next];
-        look_ahead(self, stack->first_plain);
+        look_ahead(self, stack->first_large);
         message got;
         memcpy(&got, item_data(item), sizeof got);
         place_set(&self->position, next);

@@ -15,9 +15,7 @@ stage_state *stage_state_new(state_cache *cache, const keyspace_plan *plans, siz
     self->timelines = memory_zeroed(keyspace_count, sizeof(timeline));
     self->levels = memory_zeroed(level_count, sizeof(sweep_stack));
     self->level_count = level_count;
-    for (size_t i = 0; i < level_count; i++) self->levels[i].first_plain = -1;
-    for (size_t i = keyspace_count; i-- > 0;) {
-        if (!plans[i].timed) self->levels[plans[i].level].first_plain = (int32_t)i;
+    for (size_t i = 0; i < keyspace_count; i++) {
         timeline_init(&self->timelines[i], &plans[i].time);
         self->levels[plans[i].level].has_timers |= plans[i].timed;
     }

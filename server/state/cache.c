@@ -6,7 +6,7 @@
 #include "state/entries.h"
 #include "state/key.h"
 
-enum { ROWS_PER_LOAD = 512 };
+enum { ROWS_PER_LOAD = 512, FEW_ENTRIES = 2048 };
 
 state_cache *cache_new(const cache_settings *settings, error *err) {
     store *reader = store_open_reader(settings->store, err);
@@ -55,6 +55,17 @@ static bool is_timed(const state_cache *self, uint32_t space) {
     return self->settings.keyspaces[space].timed;
 }
 
+// One key's rows in neighbouring keyspaces get neighbouring slots, and so share a cache line. A
+// timed row is most often due when the last one was, which lets cache_expect guess its slot.
+uint32_t row_hash(state_cache *self, uint32_t space, const char *key, size_t length) {
+    if (!is_timed(self, space)) return key_hash(key, length) + space;
+    timed_key parts = timed_key_read(key, length);
+    uint32_t offset = (uint32_t)((uint64_t)parts.due_ms * 0x9e3779b97f4a7c15 >> 32);
+    if (parts.suffix_length > 0) offset += key_hash(parts.suffix, parts.suffix_length);
+    self->spaces[space].usual_offset = offset;
+    return key_hash(parts.key, parts.key_length) + space + offset;
+}
+
 // With its share of the table, the heap and the allocator's rounding.
 static size_t entry_cost(const state_cache *self, const entry *item) {
     if (self->settings.keyspaces[item->space].resident) return 0;
@@ -72,11 +83,13 @@ static entry *entry_new(state_cache *self, uint32_t space, const char *key, size
                     .space = (uint16_t)space,
                     .used = true};
     memcpy(item->bytes, key, key_length);
+    self->spaces[space].entry_count++;
     self->bytes += entry_cost(self, item);
     return item;
 }
 
 void entry_free(state_cache *self, entry *item) {
+    self->spaces[item->space].entry_count--;
     self->bytes -= entry_cost(self, item);
     free(item);
 }
@@ -136,21 +149,26 @@ static table_slot *fetch(state_cache *self, uint32_t hash, uint32_t space, const
 
 const char *cache_get(state_cache *self, uint32_t space, const char *key, size_t key_length,
                       size_t *length) {
-    entry *item =
-        fetch(self, table_hash(&self->table, space, key, key_length), space, key, key_length)->item;
+    entry *item = fetch(self, row_hash(self, space, key, key_length), space, key, key_length)->item;
     if (item == NULL) return NULL;
     item->used = true;
     *length = item->value_length;
     return item->present ? entry_value(item) : NULL;
 }
 
-void cache_expect(const state_cache *self, uint32_t space, const char *key, size_t length,
-                  bool soon) {
-    uint32_t hash = table_hash(&self->table, space, key, length);
+bool cache_is_large(const state_cache *self, uint32_t space) {
+    return self->spaces[space].entry_count > FEW_ENTRIES;
+}
+
+void cache_expect(const state_cache *self, uint32_t space, uint32_t hash, bool soon) {
+    const entry_table *table = &self->table;
+    hash += space + self->spaces[space].usual_offset;
     if (soon) {
-        table_prefetch_entries(&self->table, hash, (uint32_t)self->settings.keyspace_count - space);
+        table_prefetch_entries(table, hash, (uint32_t)self->settings.keyspace_count - space);
     } else {
-        table_prefetch_slots(&self->table, hash);
+        const table_slot *slot = &table->slots[hash & (table->capacity - 1)];
+        __builtin_prefetch(slot);
+        __builtin_prefetch((const char *)slot + CACHE_LINE_BYTES);
     }
 }
 
@@ -233,14 +251,14 @@ typedef struct undo_record {
 
 bool cache_put(state_cache *self, uint32_t space, const char *key, size_t key_length,
                const char *value, size_t length) {
-    uint32_t hash = table_hash(&self->table, space, key, key_length);
+    uint32_t hash = row_hash(self, space, key, key_length);
     table_slot *slot = fetch(self, hash, space, key, key_length);
     const entry *old = slot->item;
     undo_record before = {space, (uint32_t)key_length, 0, old != NULL && old->present};
     if (before.present) before.value_length = old->value_length;
     if (value == NULL ? !before.present
                       : before.present && before.value_length == length &&
-                            memcmp(entry_value(old), value, length) == 0) {
+                            bytes_equal(entry_value(old), value, length)) {
         return false;
     }
     buffer_append(&self->undo, before.present ? old->bytes : key, key_length + before.value_length);
@@ -264,7 +282,7 @@ void cache_rollback(state_cache *self, size_t mark) {
         const char *key = undo->data + undo->length;
         state_row row = {0, key, before.present ? key + before.key_length : NULL, before.key_length,
                          before.value_length};
-        uint32_t hash = table_hash(&self->table, before.space, key, row.key_length);
+        uint32_t hash = row_hash(self, before.space, key, row.key_length);
         change(self, table_find(&self->table, hash, before.space, key, row.key_length), hash,
                before.space, &row);
     }
@@ -286,9 +304,9 @@ static void load_row(void *context, const state_row *row) {
         buffer_append(&self->loaded, row->key, row->key_length);
         return;
     }
-    uint32_t group = key_group(parts.key, parts.key_length);
-    if (group_owner(group, self->settings.worker_count) != self->settings.worker) return;
-    uint32_t hash = table_hash(&self->table, load->space, row->key, row->key_length);
+    uint32_t owner = key_owner(key_hash(parts.key, parts.key_length), self->settings.worker_count);
+    if (owner != self->settings.worker) return;
+    uint32_t hash = row_hash(self, load->space, row->key, row->key_length);
     table_slot *slot = table_find(&self->table, hash, load->space, row->key, row->key_length);
     if (slot->item == NULL) add_clean(self, slot, hash, load->space, row);
 }

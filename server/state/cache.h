@@ -45,8 +45,9 @@ bool cache_put(state_cache *self, uint32_t space, const char *key, size_t key_le
                const char *value, size_t length);
 // Hints that a key's rows in keyspaces from `space` on will be wanted: first that they will be, and
 // a little later that they soon will. Memory is far slower than a step, and this hides the wait.
-void cache_expect(const state_cache *self, uint32_t space, const char *key, size_t length,
-                  bool soon);
+void cache_expect(const state_cache *self, uint32_t space, uint32_t key_hash, bool soon);
+// Whether such hints are worth their cost.
+bool cache_is_large(const state_cache *self, uint32_t space);
 // The earliest of this worker's rows in a timed keyspace, if it is due by then.
 bool cache_first_due(state_cache *self, uint32_t space, int64_t by_ms, state_row *out);
 

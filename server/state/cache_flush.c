@@ -40,7 +40,7 @@ static void thaw(state_cache *self) {
         } else if (self->is_folding && item->present) {
             item->epoch = 0;
         } else if (self->is_folding) {
-            uint32_t hash = table_hash(&self->table, item->space, item->bytes, item->key_length);
+            uint32_t hash = row_hash(self, item->space, item->bytes, item->key_length);
             entry_drop(self,
                        table_find(&self->table, hash, item->space, item->bytes, item->key_length));
         }

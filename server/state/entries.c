@@ -1,50 +1,29 @@
 #include "state/entries.h"
 
 #include <stdlib.h>
-#include <sys/random.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 #include "base/bytes.h"
 #include "base/memory.h"
 
-enum { FIRST_CAPACITY = 256, HEAP_ARITY = 4, CACHE_LINE_BYTES = 64, PREFETCHED_SLOTS = 8 };
+enum { FIRST_CAPACITY = 256, HEAP_ARITY = 4, PREFETCHED_SLOTS = 5 };
 
-// The seed keeps chosen keys from colliding.
 void table_init(entry_table *self) {
     *self = (entry_table){memory_zeroed(FIRST_CAPACITY, sizeof(table_slot)), FIRST_CAPACITY};
-    if (getrandom(&self->seed, sizeof self->seed, GRND_NONBLOCK) < 0) self->seed = (uintptr_t)self;
 }
 
-// One key's rows in neighbouring keyspaces get neighbouring slots, and so share a cache line.
-uint32_t table_hash(const entry_table *self, uint32_t space, const char *key, size_t length) {
-    return (uint32_t)XXH3_64bits_withSeed(key, length, self->seed) + space;
-}
-
-table_slot *table_find(const entry_table *self, uint32_t hash, uint32_t space, const char *key,
-                       size_t length) {
-    for (size_t at = hash;; at++) {
-        table_slot *slot = &self->slots[at & (self->capacity - 1)];
-        const entry *item = slot->item;
-        if (item == NULL || (slot->hash == hash && item->space == space &&
-                             item->key_length == length && memcmp(item->bytes, key, length) == 0)) {
-            return slot;
-        }
-    }
-}
-
-void table_prefetch_slots(const entry_table *self, uint32_t hash) {
-    const table_slot *slot = &self->slots[hash & (self->capacity - 1)];
-    __builtin_prefetch(slot);
-    __builtin_prefetch((const char *)slot + CACHE_LINE_BYTES);
-}
-
+// Which slots match is random, so this has no branch on it.
 void table_prefetch_entries(const entry_table *self, uint32_t hash, uint32_t space_count) {
+    const char *wanted[PREFETCHED_SLOTS + 1] = {0};
+    size_t count = 0;
     for (size_t at = hash; at < (size_t)hash + PREFETCHED_SLOTS; at++) {
         const table_slot *slot = &self->slots[at & (self->capacity - 1)];
-        if (slot->item == NULL || slot->hash - hash >= space_count) continue;
-        __builtin_prefetch(slot->item);
-        __builtin_prefetch((const char *)slot->item + CACHE_LINE_BYTES);
+        wanted[count] = (const char *)slot->item;
+        count += slot->hash - hash < space_count;
+    }
+    for (size_t i = 0; i < 2; i++) {
+        const char *item = i < count ? wanted[i] : (const char *)self;
+        __builtin_prefetch(item, 1);
+        __builtin_prefetch(item + CACHE_LINE_BYTES, 1);
     }
 }
 
@@ -76,7 +55,7 @@ void table_vacate(entry_table *self, table_slot *slot) {
         self->slots[gap] = self->slots[at];
         gap = at;
     }
-    self->slots[gap].item = NULL;
+    self->slots[gap] = (table_slot){0};
     self->count--;
 }
 

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/bytes.h"
 #include "state/cache.h"
 
 // While an entry is frozen, the committer reads its lengths, `space`, `present` and bytes.
@@ -32,16 +33,26 @@ typedef struct entry_table {
     table_slot *slots;
     size_t capacity; // a power of two
     size_t count;
-    uint64_t seed;
 } entry_table;
 
 void table_init(entry_table *self);
-uint32_t table_hash(const entry_table *self, uint32_t space, const char *key, size_t length);
+
 // The slot that holds the key, or the free one in which it belongs.
-table_slot *table_find(const entry_table *self, uint32_t hash, uint32_t space, const char *key,
-                       size_t length);
+static inline table_slot *table_find(const entry_table *self, uint32_t hash, uint32_t space,
+                                     const char *key, size_t length) {
+    for (size_t at = hash;; at++) {
+        table_slot *slot = &self->slots[at & (self->capacity - 1)];
+        const entry *item = slot->item;
+        if (item == NULL || (slot->hash == hash && item->space == space &&
+                             item->key_length == length && bytes_equal(item->bytes, key, length))) {
+            return slot;
+        }
+    }
+}
+
+enum { CACHE_LINE_BYTES = 64 };
+
 // For a key's rows in this many keyspaces, from the one that the hash is for.
-void table_prefetch_slots(const entry_table *self, uint32_t hash);
 void table_prefetch_entries(const entry_table *self, uint32_t hash, uint32_t space_count);
 // Both may move the other slots.
 void table_fill(entry_table *self, table_slot *slot, uint32_t hash, entry *item);
@@ -66,6 +77,8 @@ typedef struct cached_space {
     entry_heap heap; // timed: the present entries
     bool all_loaded; // timed: the heap lacks none; or else none that sorts before `unloaded_from`
     buffer unloaded_from;
+    size_t entry_count;
+    uint32_t usual_offset; // what its last row added to the hash of the key
 } cached_space;
 
 typedef struct entry_list {
@@ -112,6 +125,7 @@ static inline bool entry_is_frozen(const state_cache *cache, const entry *self) 
 }
 
 // cache.c
+uint32_t row_hash(state_cache *self, uint32_t space, const char *key, size_t length);
 void entry_free(state_cache *self, entry *item);
 // Takes a clean entry out of the cache.
 void entry_drop(state_cache *self, table_slot *slot);

@@ -1,27 +1,27 @@
 #include "state/key.h"
 
+#include <sys/random.h>
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "base/bytes.h"
+static uint64_t seed;
 
-static const uint64_t SIGN = (uint64_t)1 << 63;
+__attribute__((constructor)) static void choose_seed(void) {
+    if (getrandom(&seed, sizeof seed, GRND_NONBLOCK) < 0) seed = (uintptr_t)&seed;
+}
 
-uint32_t key_group(const char *key, size_t length) {
-    return (uint32_t)(XXH3_64bits(key, length) % KEY_GROUPS);
+uint32_t key_hash(const char *key, size_t length) {
+    return (uint32_t)XXH3_64bits_withSeed(key, length, seed) >> 1;
 }
 
 void timed_key_write(buffer *out, const timed_key *parts) {
-    uint64_t due = __builtin_bswap64((uint64_t)parts->due_ms ^ SIGN);
+    uint64_t due = __builtin_bswap64((uint64_t)parts->due_ms ^ TIME_SIGN);
     out->length = 0;
     buffer_append(out, &due, sizeof due);
     buffer_append(out, parts->key, parts->key_length);
     buffer_append_byte(out, '\0');
     buffer_append(out, parts->suffix, parts->suffix_length);
     buffer_append_byte(out, (char)parts->suffix_length);
-}
-
-int64_t timed_key_due(const char *bytes) {
-    return (int64_t)(bytes_rank(bytes, sizeof(uint64_t)) ^ SIGN);
 }
 
 timed_key timed_key_read(const char *bytes, size_t length) {

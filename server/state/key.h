@@ -5,14 +5,16 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
+#include "base/bytes.h"
 
-enum { KEY_GROUPS = 4096, MAX_KEY_SUFFIX_BYTES = 255 };
+enum { MAX_KEY_SUFFIX_BYTES = 255 };
 
-// Keys fall into fixed groups, and each group belongs to one worker.
-uint32_t key_group(const char *key, size_t length);
+// The same throughout a process, but seeded, which keeps chosen keys from colliding. Its top bit is
+// clear. High bits pick the key's worker, and low ones its place in that worker's cache.
+uint32_t key_hash(const char *key, size_t length);
 
-static inline uint32_t group_owner(uint32_t group, uint32_t worker_count) {
-    return group * worker_count / KEY_GROUPS;
+static inline uint32_t key_owner(uint32_t hash, uint32_t worker_count) {
+    return (uint32_t)((uint64_t)hash * worker_count >> 31);
 }
 
 // A row that is due at a time. These sort by time, then key, then suffix.
@@ -28,4 +30,9 @@ typedef struct timed_key {
 void timed_key_write(buffer *out, const timed_key *parts);
 // The parts point into `bytes`.
 timed_key timed_key_read(const char *bytes, size_t length);
-int64_t timed_key_due(const char *bytes);
+
+#define TIME_SIGN ((uint64_t)1 << 63)
+
+static inline int64_t timed_key_due(const char *bytes) {
+    return (int64_t)(bytes_rank(bytes, sizeof(uint64_t)) ^ TIME_SIGN);
+}
