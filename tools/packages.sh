@@ -28,6 +28,7 @@ test  lua-cjson         lua     cjson
 test  bsdutils          program script
 test  gzip              program gzip
 test  zstd              program zstd
+test  sqlite3           program sqlite3
 java  default-jdk-headless program javac
 java  maven             program mvn
 lint  clang-format      program clang-format

@@ -48,19 +48,16 @@ end
 function event.meta()
   local stage = event.stage
   local context = stage.context
-  local meta = {
+  local has_window = context.has_window
+  local record = context.has_origin and stage.task.input.records[stage.record] or nil
+  -- Made in one constructor, the table is most often never allocated.
+  return {
     key = event.key or nil, time = context.time, source_time = context.source_time, headers = {},
-    source = nil, partition = nil, offset = nil, line = nil, window_start = nil, window_end = nil,
+    window_start = has_window and context.window_start or nil, window_end = has_window and context.window_end or nil,
+    source = record and event.source, partition = record and event.partition or nil,
+    offset = record and tonumber(record.offset), line = record and record.line > 0 and tonumber(record.line) or nil,
     timer = event.timer or nil,
   }
-  if context.has_window then meta.window_start, meta.window_end = context.window_start, context.window_end end
-  if context.has_origin then
-    local record = stage.task.input.records[stage.record]
-    local line = tonumber(record.line)
-    meta.source, meta.partition = event.source, event.partition or nil
-    meta.offset, meta.line = tonumber(record.offset), line > 0 and line or nil
-  end
-  return meta
 end
 
 ---Sends a value on from a flat_map or process function, as it is at this moment.
