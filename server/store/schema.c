@@ -13,7 +13,15 @@ enum { APPLICATION_ID = 0x6e656170 }; // "neap"
 
 // Entry N takes format N to format N + 1. Add to the end; never change one that has been released.
 static const char *const MIGRATIONS[] = {
-    "CREATE TABLE pipelines (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);"
+    "CREATE TABLE pipelines ("
+    " id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, version INTEGER,"
+    " paused INTEGER NOT NULL DEFAULT 0);"
+    // `uses`, `parameters` and `modules` are lists of notes, packed as base/notes.c does.
+    "CREATE TABLE versions ("
+    " pipeline TEXT NOT NULL, number INTEGER NOT NULL, parent INTEGER NOT NULL,"
+    " created_ms INTEGER NOT NULL, path TEXT NOT NULL, directory TEXT NOT NULL, uses BLOB NOT NULL,"
+    " parameters BLOB NOT NULL, text BLOB NOT NULL, modules BLOB NOT NULL,"
+    " UNIQUE (pipeline, number));"
     "CREATE TABLE notes ("
     " pipeline TEXT NOT NULL, owner TEXT NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL,"
     " PRIMARY KEY (pipeline, owner, key)) WITHOUT ROWID;"
