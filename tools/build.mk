@@ -2,7 +2,8 @@
 
 comma := ,
 BUILD := build$(if $(SANITIZE),/$(firstword $(subst $(comma), ,$(SANITIZE))))
-LIBRARIES := luajit libuv sqlite3 simdjson libpcre2-8 zlib libzstd libxxhash libcrypto libutf8proc
+LIBRARIES := luajit libuv sqlite3 simdjson libpcre2-8 zlib libzstd libxxhash libcrypto libutf8proc \
+	libmicrohttpd
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wno-missing-field-initializers

@@ -19,6 +19,7 @@ build libzstd-dev       module  libzstd
 build libxxhash-dev     module  libxxhash
 build libssl-dev        module  libcrypto
 build libutf8proc-dev   module  libutf8proc
+build libmicrohttpd-dev module  libmicrohttpd
 build libmimalloc-dev   library mimalloc
 build libcctz-dev       library cctz
 build tzdata            file    /usr/share/zoneinfo/UTC
@@ -26,6 +27,7 @@ test  libcmocka-dev     module  cmocka
 test  lua-busted        lua     busted.runner
 test  lua-cjson         lua     cjson
 test  bsdutils          program script
+test  curl              program curl
 test  gzip              program gzip
 test  zstd              program zstd
 test  sqlite3           program sqlite3
@@ -37,6 +39,7 @@ lint  lua-check         program luacheck
 bench python3           program python3
 bench lua-cjson         lua     cjson
 bench time              file    /usr/bin/time
+bench wrk               program wrk
 '
 
 has_program() { command -v "$1"; }
