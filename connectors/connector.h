@@ -27,11 +27,15 @@ struct connector_host {
     bool durable;    // notes are kept for the next run; otherwise each run starts afresh
     bool final;      // no later run will carry on from the end of this one
     notes saved;     // as of the last commit before `open`, one for each key
+    const char *pipeline;
+    struct store *store; // NULL unless `durable`; for connectors whose events are in it
 
     // Any thread. Has `read` called again after a READ_WAIT. A call during `read` is not lost.
     void (*wake)(connector_host *self);
     // Any thread. Commits notes at once, ahead of any checkpoint. Does nothing unless `durable`.
     bool (*save)(connector_host *self, const notes *changes, error *err);
+    // From a sink's `write`. Has the next checkpoint cut before any more is read.
+    void (*hasten_checkpoint)(connector_host *self);
     // Any thread. Refuses what a source reads or would if it existed, what the script was loaded
     // from, and the files of a data directory.
     bool (*may_write)(connector_host *self, const char *path, error *err);
@@ -64,8 +68,15 @@ typedef struct source_class {
     bool (*reads_path)(void *self, const char *path);
     // Optional; loop thread, also during `read`. Bytes read and to read in this run, for display.
     void (*progress)(void *self, uint64_t *done, uint64_t *total);
+    // Optional; loop thread, also during `read`. How much waits to be read, in `lag_unit`. Without
+    // it, the lag is the bytes that `progress` leaves.
+    uint64_t (*lag)(void *self);
     // Loop thread, after the last `read`. The loop runs on until closing handles are done.
     void (*close)(void *self);
+    const char *lag_unit;
+    bool has_envelopes; // its records may, and those with a key are keyed by it
+    bool has_times;     // and their times drive event time, as a `timestamp` step's do
+    bool has_eids;      // and steps keep their lineage
 } source_class;
 
 // Encoded events that go to one place, in order. Valid during the call only.
@@ -74,7 +85,7 @@ typedef struct sink_events {
     format format;      // never FORMAT_AUTO
     const char *header; // CSV and TSV: the row that opens a file, line end included; may be empty
     size_t header_length;
-    const char *data;        // each event ends with a newline, except in FORMAT_BYTES
+    const char *data;        // each ends with a newline, except in FORMAT_BYTES or an envelope
     size_t length;           // of all the events
     const uint32_t *lengths; // of each
     size_t count;
@@ -87,10 +98,10 @@ typedef enum checkpoint_reason {
     CHECKPOINT_ENDED,   // the last of a run whose sources have all ended
 } checkpoint_reason;
 
-// A checkpoint goes: `prepare`, `sync`, the commit, `committed`, and only then the next `prepare`.
-// Without `durable` the same calls are made, so that output shows; nothing need reach the disk.
-// After any call has failed, only `close` follows. All but `open`, `write` and `close` are
-// optional.
+// A checkpoint goes: `prepare`, `sync`, `transact`, the commit, `committed`, and only then the next
+// `prepare`. Without `durable` the same calls are made, so that output shows; nothing need reach
+// the disk. After any call has failed, only `close` follows. All but `open`, `write` and `close`
+// are optional.
 typedef struct sink_class {
     // Loop thread. Undoes whatever was written after the last commit.
     void *(*open)(connector_host *host, error *err);
@@ -103,11 +114,17 @@ typedef struct sink_class {
     bool (*prepare)(void *self, checkpoint_reason reason, notes *marks, error *err);
     // Committer thread, while `write` goes on. Makes what `prepare` flushed durable.
     bool (*sync)(void *self, error *err);
+    // Committer thread, while `write` goes on. Adds to the open transaction of the host's store.
+    // There may be none, and so no call, unless `prepare` gave a mark.
+    bool (*transact)(void *self, error *err);
     // Committer thread, while `write` goes on. The marks are now stored.
     bool (*committed)(void *self, error *err);
     // Loop thread. Without a last checkpoint before it, the stop counts as unclean.
     void (*close)(void *self);
     const char *guarantee; // after a crash, as `neap check` prints it
+    // Each event is then a packed envelope and its payload, with no line end. JSON is the default
+    // format, whatever the target. The sink has no `write` without events.
+    bool wants_envelopes;
 } sink_class;
 
 typedef struct connector_class {

@@ -194,6 +194,16 @@ local function compile_level(level, keyspaces)
   return program
 end
 
+---A source whose times some step follows tells them as a `timestamp` step does.
+---@param program neap.Program
+---@param source neap.Node
+---@return neap.Forward
+local function exit_of_source(program, source)
+  local forward, context = exit_of(program, source), event.stage.context
+  if #(source.given.levels or {}) == 0 then return forward end
+  return (build(steps.timestamp, source, { f = function() return context.time end, forward = forward }))
+end
+
 ---@param level_count integer
 ---@param keyspaces neap.Keyspace[]
 ---@return neap.Programs
@@ -201,7 +211,8 @@ return function(level_count, keyspaces)
   local programs = { sources = {}, levels = {} }
   for i, source in ipairs(graph.sources) do
     local program = new_program(0, source)
-    program.drain = build(links.source, source, { f = converter(source.endpoint), forward = exit_of(program, source) })
+    local forward = exit_of_source(program, source)
+    program.drain = build(links.source, source, { f = converter(source.endpoint), forward = forward })
     programs.sources[i] = program
   end
   for level = 1, level_count - 1 do programs.levels[level] = compile_level(level, keyspaces) end

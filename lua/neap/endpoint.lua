@@ -12,6 +12,10 @@ local endpoint = {}
 ---@field argument string? the option that the constructor takes first
 ---@field source table<string, string>? each option's kinds, if it can be a source
 ---@field sink table<string, string>?
+---@field has_envelopes boolean these four are as in connectors/connector.h
+---@field has_times boolean
+---@field has_eids boolean
+---@field wants_envelopes boolean
 
 ---@class neap.Connector what a constructor such as neap.file returns
 ---@field class neap.ConnectorKind
@@ -20,12 +24,14 @@ local endpoint = {}
 
 ---@class neap.Endpoint a connector in its role
 ---@field kind string
+---@field class neap.ConnectorKind
 ---@field name string
 ---@field place string
 ---@field format string
 ---@field options { name: string, type: string, value: any }[] for the C side
 ---@field type table? a record type
 ---@field target function? computes where each event goes
+---@field default string? where it goes if that gives nil
 ---@field values table? that a list source holds in Lua
 ---@field columns string[]?
 ---@field idle number?
@@ -165,7 +171,7 @@ local function resolve(connector, role)
   if not class[role] then error(("neap.%s cannot be a %s"):format(class.kind, role), 0) end
   local made = {
     kind = class.kind, name = given.name, place = mistake.describe(connector.place), format = given.format or "auto",
-    options = {}, columns = role == "sink" and given.columns or nil,
+    class = class, default = given.default, options = {}, columns = role == "sink" and given.columns or nil,
   }
   for name, item in pairs(given) do
     local common = COMMON[name] or role == "source" and COMMON_TO_SOURCES[name]

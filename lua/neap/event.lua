@@ -1,5 +1,6 @@
 -- The event that is passing through this VM: its document, its meta, and what its step has emitted.
 local copy = require "neap.copy"
+local describe_envelope = require "neap.envelope"
 local lazy = require "neap.lazy"
 
 ---@class neap.Meta
@@ -7,10 +8,12 @@ local lazy = require "neap.lazy"
 ---@field time number event time, in epoch milliseconds
 ---@field source_time number when the event's first ancestor was read
 ---@field source string? the source's name
----@field partition string? a file's path
+---@field partition string? a file's path, or a queue's name
 ---@field offset number? where the event starts in its partition
 ---@field line number? the line on which it starts
----@field headers table
+---@field eid string? its id in the queue that it was read from
+---@field headers table<string, any> the last value of each
+---@field correlation neap.Correlation?
 ---@field window_start number? after a window
 ---@field window_end number?
 ---@field timer string? in `on_timer`: the timer's id, if it has one
@@ -51,13 +54,15 @@ function event.meta()
   local has_window = context.has_window
   local record = context.has_origin and stage.task.input.records[stage.record] or nil
   -- Made in one constructor, the table is most often never allocated.
-  return {
+  local meta = {
     key = event.key or nil, time = context.time, source_time = context.source_time, headers = {},
     window_start = has_window and context.window_start or nil, window_end = has_window and context.window_end or nil,
     source = record and event.source, partition = record and event.partition or nil,
     offset = record and tonumber(record.offset), line = record and record.line > 0 and tonumber(record.line) or nil,
     timer = event.timer or nil,
   }
+  if context.lineage ~= 0 then describe_envelope(meta, stage) end
+  return meta
 end
 
 ---Sends a value on from a flat_map or process function, as it is at this moment.

@@ -92,11 +92,14 @@ function kit.checker(record_type)
 end
 
 ---@param target any
+---@param default string?
+---@param noun string
 ---@return string
-function kit.target_text(target)
+function kit.target_text(target, default, noun)
+  if default and not target then return default end
   if type(target) == "string" then return target end
   if type(target) == "number" or exact.is(target) then return exact.to_text(target) end
-  error("the sink's function must return a path, not " .. options.describe(target), 0)
+  error(("the sink's function must return %s, not %s"):format(noun, options.describe(target)), 0)
 end
 
 ---Finishes a write that failed, or that needs the value's `to_bytes` or `to_json` methods.

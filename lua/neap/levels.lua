@@ -12,9 +12,10 @@ local levels = {}
 ---@field top number the last level at which they can be
 ---@field next number the first level at which a step can keep state for them
 ---@field sources table<integer, boolean> from 0
----@field stamps table<integer, boolean> the `timestamp` steps that set their time
+---@field stamps table<integer, boolean> the `timestamp` steps and sources that set their time
 ---@field stamped_sources table<integer, boolean> the sources of those steps
 ---@field delay number how long earlier steps may hold them back, in event time
+---@field has_lineage boolean? some stem from a queue
 ---@field is_keyed boolean
 ---@field arrives_keyed boolean
 
@@ -27,6 +28,7 @@ local function merged_flow(inputs)
     local from = input.flow
     flow.top, flow.next = math.max(flow.top, from.top), math.max(flow.next, from.next)
     flow.delay, flow.is_keyed = math.max(flow.delay, from.delay), flow.is_keyed or from.is_keyed
+    flow.has_lineage = flow.has_lineage or from.has_lineage
     for _, set in ipairs { "sources", "stamps", "stamped_sources" } do
       for member in pairs(from[set]) do flow[set][member] = true end
     end
@@ -45,6 +47,7 @@ local function follow(node)
     flow.stamps, flow.stamped_sources, flow.delay = stream.stamps, stream.stamped_sources, stream.delay
   end
   node.flow = flow
+  if node.kind == "source" then flow.has_lineage = node.endpoint.class.has_eids end
   if node.keyspaces then
     node.level, flow.top = flow.next, flow.next
     if port then port.level = node.level end
@@ -53,9 +56,10 @@ local function follow(node)
     -- Its stretches can be taken back and done again, so it has a level with no state in it.
     node.level = math.floor(flow.top) + 0.5
     flow.top = node.level
-  elseif node.kind == "timestamp" then
+  elseif node.kind == "timestamp" or node.kind == "source" and node.endpoint.class.has_times then
     flow.stamps, flow.stamped_sources, flow.delay = { [node.id] = true }, flow.sources, 0
     node.given.levels = {}
+    if node.kind == "source" then node.given.unit = "ms" end
   end
   if node.rekeys or node.kind == "timestamp" or flow.top % 1 > 0 then flow.next = math.floor(flow.top) + 1 end
   flow.is_keyed = node.kind ~= "dedupe" and (flow.is_keyed or node.rekeys == true)

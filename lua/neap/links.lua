@@ -10,14 +10,22 @@ function links.source(parts)
   local C, read, document = parts.kit.C, parts.kit.read, parts.event.document
   local state, type = document[0], parts.node.endpoint.type
   local as_bytes = type ~= nil and type.from_bytes ~= nil
+  local has_envelopes, tombstone = parts.node.endpoint.class.has_envelopes, parts.kit.tombstone
+  local event, context, envelope, ffi_string = parts.event, parts.context, stage.envelope, parts.kit.ffi_string
   return function()
     while true do
       local found = C.stage_next_record(stage, as_bytes)
       if found == C.FOUND_NOTHING then return end
-      local value = read(document, state, found)
-      if convert then
-        stage.step = id
-        value = convert(value)
+      if has_envelopes then
+        event.key = context.lineage ~= 0 and envelope.key ~= nil and ffi_string(envelope.key, envelope.key_length)
+      end
+      local value = tombstone
+      if not has_envelopes or found ~= C.FOUND_TOMBSTONE then
+        value = read(document, state, found)
+        if convert then
+          stage.step = id
+          value = convert(value)
+        end
       end
       if not rawequal(value, nil) then forward(value) end
     end
@@ -67,13 +75,15 @@ function links.fork(parts)
   end
 end
 
----Gives an event its key, time and window back after `forward`, for the branches that come later.
+---Gives an event its key, time, window and lineage back after `forward`, for the branches that come later.
 function links.preserve(parts)
   local forward, context, event = parts.forward, parts.context, parts.event
   return function(value, companion)
     local key, time, source_time, is_stamped = event.key, context.time, context.source_time, context.is_stamped
     local has_window, window_start, window_end = context.has_window, context.window_start, context.window_end
+    local lineage = context.lineage
     forward(value, companion)
+    context.lineage = lineage
     event.key, context.time, context.source_time, context.is_stamped = key, time, source_time, is_stamped
     context.has_window, context.window_start, context.window_end = has_window, window_start, window_end
   end
@@ -92,7 +102,7 @@ function links.timer(parts)
   local rows, is_keyed = parts.given.rows, parts.node.flow.arrives_keyed
   return function()
     stage.step = id
-    -- Rows of a stream with no key are stored under the empty one.
+    -- Rows of a stream with no key are stored under the empty one. So are those of records that came with none.
     if event.key == "" and not is_keyed then event.key = false end
     handler(rows:opened())
   end

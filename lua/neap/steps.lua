@@ -93,10 +93,17 @@ function steps.sink(parts)
   local id, f, stage, kit = parts.id, parts.f, parts.stage, parts.kit
   local index, check = kit.sink_index(parts.node), kit.checker(parts.node.endpoint.type)
   local C, anchor, target_text, write_converted = kit.C, kit.anchor, kit.target_text, kit.write_converted
+  local event, default = parts.event, parts.node.endpoint.default
+  local wants_envelope = parts.node.endpoint.class.wants_envelopes
+  local noun = parts.node.endpoint.kind == "file" and "a path" or "a name"
   return function(value)
     stage.step = id
-    local target = f and target_text(f(value))
+    local target = f and target_text(f(value), default, noun)
     if check then value = check(value) end
+    if wants_envelope then
+      local key = event.key or nil
+      C.stage_wrap(stage, key, key and #key or 0, rawequal(value, kit.tombstone))
+    end
     anchor[1] = value
     local result = C.stage_write(stage, index, target, target and #target or 0, C.WRITE_VALUE)
     if result ~= C.ENCODE_DONE then write_converted(result, index, target, value) end

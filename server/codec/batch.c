@@ -21,7 +21,28 @@ void batch_reject_last(batch *self, const char *message) {
     buffer_append(&self->problems, message, strlen(message) + 1);
 }
 
+void batch_wrap_last(batch *self, const envelope *facts) {
+    self->records[self->count - 1].envelope = (uint32_t)self->envelopes.length + 1;
+    envelope_pack(&self->envelopes, facts);
+    if (facts->source_ms != 0 &&
+        (self->earliest_source_ms == 0 || facts->source_ms < self->earliest_source_ms)) {
+        self->earliest_source_ms = facts->source_ms;
+    }
+}
+
+void batch_envelope(const batch *self, const record *one, envelope *out) {
+    const buffer *all = &self->envelopes;
+    if (one->envelope == 0) {
+        *out = (envelope){0};
+    } else {
+        envelope_unpack(&(value_reader){all->data + one->envelope - 1, all->data + all->length},
+                        out);
+    }
+}
+
 void batch_clear(batch *self) {
+    buffer_reset(&self->envelopes, KEEP_BYTES);
+    self->earliest_source_ms = 0;
     buffer_reset(&self->data, KEEP_BYTES);
     self->count = 0;
     self->problems.length = 0;
@@ -33,6 +54,7 @@ void batch_clear(batch *self) {
 
 void batch_free(batch *self) {
     buffer_free(&self->data);
+    buffer_free(&self->envelopes);
     free(self->records);
     buffer_free(&self->problems);
     buffer_free(&self->partition);

@@ -70,6 +70,10 @@ static bool write_checkpoint(pipeline *self, checkpoint *point, error *err) {
                                point->dead_letters.length, point->dead_letter_count, err);
         free(log);
     }
+    for (size_t i = 0; written && i < self->plan->sink_count; i++) {
+        const sink_class *class = self->sinks[i].endpoint->connector->sink;
+        written = class->transact == NULL || class->transact(self->sinks[i].connector, err);
+    }
     return written;
 }
 

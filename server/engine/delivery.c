@@ -43,6 +43,7 @@ bool write_empty_headers(pipeline *self, error *err) {
     for (port *sink = self->sinks; sink < self->sinks + self->plan->sink_count; sink++) {
         const option *path = option_next(sink->host.options, "path", NULL);
         bool computed = path != NULL && path->type == OPTION_FUNCTION;
+        if (sink->form.wants_envelopes) continue;
         if (sink->written || computed || !format_has_columns(sink->form.format)) continue;
         if (!write_run(self, sink, &(sink_events){.data = ""}, err)) return false;
     }

@@ -142,6 +142,7 @@ static void read_keyspaces(lua_State *lua, plan *out) {
             .can_migrate = get_flag(lua, "migrate"),
             .queryable = get_flag(lua, "queryable"),
             .resident = get_flag(lua, "resident"),
+            .keeps_lineage = get_flag(lua, "keeps_lineage"),
             .timed = get_flag(lua, "timed"),
             .level = (uint32_t)get_number(lua, "level", 0),
         };

@@ -14,6 +14,13 @@ static void wake(connector_host *host) {
     pthread_mutex_unlock(&self->owner->lock);
 }
 
+static void hasten_checkpoint(connector_host *host) {
+    pipeline *owner = ((port *)host)->owner;
+    pthread_mutex_lock(&owner->lock);
+    owner->commit_soon = true;
+    pthread_mutex_unlock(&owner->lock);
+}
+
 static bool save(connector_host *host, const notes *changes, error *err) {
     const port *self = (port *)host;
     store *data = self->owner->store;
@@ -66,7 +73,10 @@ static bool prepare_port(pipeline *self, port *one, const endpoint *planned, con
         .follow = self->settings->follow,
         .durable = self->store != NULL,
         .final = self->settings->final || self->store == NULL,
+        .pipeline = self->script->name,
+        .store = self->store,
         .wake = wake,
+        .hasten_checkpoint = hasten_checkpoint,
         .save = save,
         .may_write = may_write,
     };
@@ -78,6 +88,8 @@ static bool prepare_form(pipeline *self, port *sink, error *err) {
     const char *path = option_text(&planned->options, "path", NULL);
     sink_form *form = &sink->form;
     form->format = planned->format == FORMAT_AUTO && path ? format_of_path(path) : planned->format;
+    form->wants_envelopes = planned->connector->sink->wants_envelopes;
+    if (form->wants_envelopes && form->format == FORMAT_AUTO) form->format = FORMAT_JSONL;
     form->delimiter = option_text(&planned->options, "delimiter", "")[0];
     form->header = option_flag(&planned->options, "header", true);
     form->guard_formulas = !option_flag(&planned->options, "formulas", false);

@@ -39,6 +39,11 @@ static void set_text(lua_State *lua, const char *key, const char *text) {
     lua_setfield(lua, -2, key);
 }
 
+static void set_flag(lua_State *lua, const char *key, bool flag) {
+    lua_pushboolean(lua, flag);
+    lua_setfield(lua, -2, key);
+}
+
 static void set_option_kinds(lua_State *lua, const char *key, const option_spec *specs,
                              option_role role) {
     buffer kinds = {0};
@@ -83,6 +88,10 @@ static void push_request(lua_State *lua, const script *source, stage *work) {
         set_text(lua, "argument", connector->argument);
         if (connector->source) set_option_kinds(lua, "source", connector->options, FOR_SOURCE);
         if (connector->sink) set_option_kinds(lua, "sink", connector->options, FOR_SINK);
+        set_flag(lua, "has_envelopes", connector->source && connector->source->has_envelopes);
+        set_flag(lua, "has_times", connector->source && connector->source->has_times);
+        set_flag(lua, "has_eids", connector->source && connector->source->has_eids);
+        set_flag(lua, "wants_envelopes", connector->sink && connector->sink->wants_envelopes);
         lua_rawseti(lua, -2, i + 1);
     }
     lua_setfield(lua, -2, "connectors");

@@ -3,6 +3,13 @@
 void value_open_row(value_reader *reader, const char *bytes, size_t length, row_header *out) {
     *reader = (value_reader){bytes, bytes + length};
     out->version = (int32_t)varint_read(reader);
+    out->lineage_length = 0;
+    if (out->version == ROW_HAS_LINEAGE) {
+        uint64_t lineage_length = varint_read(reader);
+        out->lineage = value_take_bytes(reader, lineage_length);
+        out->lineage_length = reader->damaged ? 0 : (uint32_t)lineage_length;
+        out->version = (int32_t)varint_read(reader);
+    }
     out->time = (double)varint_read_signed(reader);
     out->stamp = (double)varint_read_signed(reader);
 }

@@ -17,6 +17,8 @@ enum {
 
 typedef struct row_header {
     int32_t version;
+    uint32_t lineage_length;
+    const char *lineage; // in the row
     double time;
     double stamp;
 } row_header;

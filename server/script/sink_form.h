@@ -20,6 +20,7 @@ typedef struct sink_form {
     char delimiter; // 0: the format's own
     bool header;
     bool guard_formulas;
+    bool wants_envelopes;
     cells columns; // as given; with none, each target's are inferred
     atomic_bool
         *filled; // by given column: some event has had it; one more says that there was a row

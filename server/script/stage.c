@@ -14,6 +14,10 @@ void stage_free(stage *self) {
     buffer_free(&self->stretch_place.tail);
     buffer_free(&self->held);
     buffer_free(&self->tick_times);
+    buffer_free(&self->lineages);
+    buffer_free(&self->own_lineage);
+    buffer_free(&self->merged_lineage);
+    buffer_free(&self->wrapping);
 }
 
 static int32_t first_large_keyspace(const stage_state *state, uint32_t level) {
@@ -60,6 +64,7 @@ static inline void settle(stage *self) {
     task *work = self->task;
     if (!self->is_under_way || work->state == TASK_NEEDS_TURN) return;
     self->is_under_way = false;
+    self->lineages.length = 0;
     document_clear(self->document);
     if (self->proposals.packed.length > 0) stage_settle_columns(self, UINT32_MAX, true);
     if (self->state == NULL) return;
@@ -209,6 +214,16 @@ static inline const record *take_record(stage *self) {
     return &work->input->records[work->next++];
 }
 
+// Returns whether the record is a tombstone.
+static bool open_envelope(stage *self, const record *one) {
+    const envelope *facts = &self->envelope;
+    batch_envelope(self->task->input, one, &self->envelope);
+    if (facts->has_time) self->context.time = (double)facts->time_ms;
+    if (facts->source_ms != 0) self->context.source_time = (double)facts->source_ms;
+    self->context.lineage = LINEAGE_OWN;
+    return facts->is_tombstone;
+}
+
 found stage_next_record(stage *self, bool as_bytes) {
     const batch *input = self->task->input;
     document *value = self->document;
@@ -217,6 +232,8 @@ found stage_next_record(stage *self, bool as_bytes) {
         const char *problem = self->problem.message;
         if (one->problem != 0) {
             problem = input->problems.data + one->problem - 1;
+        } else if (one->envelope != 0 && open_envelope(self, one)) {
+            return (found)FOUND_TOMBSTONE;
         } else if (input->format == FORMAT_AUTO) {
             value->number = (double)one->offset;
             return FOUND_NUMBER;

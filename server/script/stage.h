@@ -14,6 +14,12 @@
 #include "script/encoder.h"
 #include "script/task.h"
 
+enum {
+    LINEAGE_NONE,
+    LINEAGE_OWN,  // the event stems from the current record alone, and has its envelope
+    LINEAGE_KEPT, // from here on, the number is from stage_keep_lineage
+};
+
 // What travels with an event, beside its key and value.
 typedef struct event_context {
     double time;
@@ -23,6 +29,7 @@ typedef struct event_context {
     bool has_window;
     bool has_origin; // it stems from the current record
     bool is_stamped; // its time is its partition's, by which it can be late
+    int32_t lineage;
 } event_context;
 
 // A point to which output and state can be taken back.
@@ -61,6 +68,8 @@ typedef struct stage {
     row_header header;
     bool row_changed; // by stage_store
 
+    envelope envelope; // of the record just taken, or as stage_describe left it
+
     // Set by the engine.
     stage_host *host;
     struct sink_form **forms; // by sink
@@ -83,6 +92,11 @@ typedef struct stage {
     value_reader unit_values;
     json_scanner *scanner;
     cells row;
+    buffer lineages;
+    buffer own_lineage;
+    buffer merged_lineage;
+    buffer wrapping; // from stage_wrap
+    bool wraps_tombstone;
     notes proposals; // of columns: by target, the sink and the serial
     error problem;
 } stage;
@@ -101,6 +115,7 @@ bool stage_open_stretch(stage *self, uint32_t count, bool holding);
 void stage_rewind(stage *self);
 // Level 0. The next record's value, in `document`, or FOUND_NOTHING at the stretch's end. With
 // `as_bytes` it is not decoded. A record that cannot be decoded fails here, and is passed over.
+// A record with an envelope may give FOUND_TOMBSTONE.
 found stage_next_record(stage *self, bool as_bytes);
 // Later levels. Takes the next message or timer, or returns false at the stretch's end.
 bool stage_next_unit(stage *self);
@@ -110,6 +125,15 @@ void stage_keep(stage *self);
 // that it returns. stage_resume makes them current again.
 int32_t stage_hold(stage *self);
 void stage_resume(stage *self, int32_t held);
+
+// stage_envelope.c
+
+// Sets `envelope` to the current event's eid, headers and lineage.
+void stage_describe(stage *self);
+// Prepares the current event's envelope for a sink that wants one, ahead of stage_write.
+void stage_wrap(stage *self, const char *key, size_t key_length, bool is_tombstone);
+// A lineage that covers this one and that of the row last loaded.
+int32_t stage_add_lineage(stage *self, int32_t lineage);
 
 // stage_fail.c
 

@@ -1,6 +1,7 @@
 // What the files of the stage share, and what the engine sees of a worker's state.
 #pragma once
 
+#include "codec/lineage.h"
 #include "script/stage.h"
 #include "state/cache.h"
 
@@ -16,6 +17,7 @@ typedef struct keyspace_plan {
     bool queryable;
     bool resident;
     bool timed;
+    bool keeps_lineage; // each row has that of the event that stored it
     uint32_t level;
     timeline_plan time;
 } keyspace_plan;
@@ -58,7 +60,8 @@ stage_state *stage_state_new(state_cache *cache, const keyspace_plan *plans, siz
                              size_t level_count);
 void stage_state_free(stage_state *self);
 
-// An item in a level's outlet. The key follows it, and then the values.
+// An item in a level's outlet. The key follows it, then any lineage that was kept, and then the
+// values.
 typedef struct message {
     event_context context; // a tick has only the time
     int32_t entry;         // or a tick's step
@@ -77,6 +80,13 @@ void stage_roll_back(stage *self, stage_mark mark);
 outlet_item *stage_emit(stage *self, outlet *to, size_t start);
 // Stops the task, to do the stretch again when all before it is delivered.
 void stage_ask_for_turn(stage *self);
+
+// stage_envelope.c
+
+// Copies a lineage, and gives the number for it in a context. That lasts as long as the unit.
+int32_t stage_keep_lineage(stage *self, const char *bytes, uint32_t length);
+// Valid until the next call of either.
+value_reader stage_read_lineage(stage *self, int32_t lineage);
 
 // stage_write.c. Confirms the columns proposed before this serial, or withdraws those from it on.
 void stage_settle_columns(stage *self, uint32_t serial, bool confirmed);

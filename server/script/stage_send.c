@@ -8,6 +8,19 @@ static outlet *outlet_to(const stage *self, uint32_t level) {
     return &made->outlets[level_outlet(made, level)];
 }
 
+static void write_lineage(stage *self, buffer *out) {
+    value_reader lineage = stage_read_lineage(self, self->context.lineage);
+    varint_write(out, (uint64_t)(lineage.end - lineage.at));
+    buffer_append(out, lineage.at, (size_t)(lineage.end - lineage.at));
+}
+
+static void read_lineage(stage *self) {
+    uint32_t length = (uint32_t)varint_read(&self->values);
+    self->context.lineage =
+        stage_keep_lineage(self, value_take_bytes(&self->values, length), length);
+    self->unit_values = self->values;
+}
+
 encode_result stage_send(stage *self, uint32_t level, int32_t entry, const char *key,
                          size_t length) {
     encoder *coder = self->encoder;
@@ -19,6 +32,7 @@ encode_result stage_send(stage *self, uint32_t level, int32_t entry, const char 
                     companion != LUA_NIL_VALUE};
     buffer_append(&to->data, &sent, sizeof sent);
     if (key != NULL) buffer_append(&to->data, key, length);
+    if (self->context.lineage >= LINEAGE_KEPT) write_lineage(self, &to->data);
     if (encode_value(coder, &to->data, value, 0) &&
         (!sent.has_companion || encode_value(coder, &to->data, companion, 0)) &&
         encoder_check_outlet(coder, &to->data)) {
@@ -58,6 +72,7 @@ static void open_message(stage *self, item_ref item, const message *got) {
     self->values.at = self->unit_values.at = rest + self->key_length;
     self->values.end = self->unit_values.end = item_data(item) + item.from->lengths[item.index];
     self->values.damaged = self->unit_values.damaged = false;
+    if (got->context.lineage >= LINEAGE_KEPT) read_lineage(self);
 }
 
 // A row that a unit stores may be due already. It then fires right after that unit.

@@ -65,12 +65,23 @@ static void note_if_overdue(stage *self, uint32_t space, const char *key) {
         timed_key_due(key) <= self->state->timelines[space].due_ms && !is_ahead_of_sweep;
 }
 
+static void write_lineage(stage *self, buffer *row) {
+    value_reader lineage = stage_read_lineage(self, self->context.lineage);
+    if (lineage.at == lineage.end) return;
+    varint_write(row, ROW_HAS_LINEAGE);
+    varint_write(row, (uint64_t)(lineage.end - lineage.at));
+    buffer_append(row, lineage.at, (size_t)(lineage.end - lineage.at));
+}
+
 encode_result stage_store(stage *self, uint32_t space, const char *key, size_t length, double time,
                           double stamp) {
     enum { MAX_ROW_BYTES = 256 * 1024 * 1024 };
     stage_state *state = self->state;
     buffer *row = &state->row_bytes;
     buffer_reset(row, TASK_PAUSE_BYTES);
+    if (self->context.lineage != LINEAGE_NONE && state->plans[space].keeps_lineage) {
+        write_lineage(self, row);
+    }
     varint_write(row, (uint64_t)state->plans[space].version);
     varint_write_signed(row, (int64_t)time);
     varint_write_signed(row, (int64_t)stamp);

@@ -91,6 +91,7 @@ static bool write_value(stage *self, buffer *out, uint32_t sink, const char *tar
     if (as_is && tag_of(value) == TAG_STRING) {
         const lua_string *string = object_of(value);
         buffer_append(out, string->text, string->length);
+        if (form->wants_envelopes) return true;
         // `to_bytes` may end its own line.
         if (mode == WRITE_BYTES && string->length > 0 && string->text[string->length - 1] == '\n') {
             return true;
@@ -98,7 +99,19 @@ static bool write_value(stage *self, buffer *out, uint32_t sink, const char *tar
     } else if (!encode_json(coder, out, value, false, 0)) {
         return false;
     }
-    if (kind != FORMAT_BYTES) buffer_append_byte(out, '\n');
+    if (kind != FORMAT_BYTES && !form->wants_envelopes) buffer_append_byte(out, '\n');
+    return true;
+}
+
+static bool write_wrapped(stage *self, buffer *out, uint32_t sink, const char *target,
+                          write_mode mode) {
+    buffer_append(out, self->wrapping.data, self->wrapping.length);
+    if (self->wraps_tombstone) {
+        encoder_begin(self->encoder, out, true);
+        return true;
+    }
+    if (!write_value(self, out, sink, target, mode)) return false;
+    if (mode != WRITE_BYTES && format_has_columns(self->forms[sink]->format)) out->length--;
     return true;
 }
 
@@ -112,7 +125,8 @@ encode_result stage_write(stage *self, uint32_t sink, const char *target, size_t
     outlet *to = &self->task->output.outlets[sink];
     size_t start = to->data.length;
     buffer_reserve(&to->data, 0); // so that even an empty event has an address
-    if (!write_value(self, &to->data, sink, target, mode) ||
+    if (!(form->wants_envelopes ? write_wrapped : write_value)(self, &to->data, sink, target,
+                                                               mode) ||
         !encoder_check_outlet(self->encoder, &to->data)) {
         to->data.length = start;
         return self->encoder->result;

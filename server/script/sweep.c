@@ -57,6 +57,10 @@ static void open_timer(stage *self, uint32_t space, const state_row *row) {
     self->suffix = parts.suffix;
     self->suffix_length = (int32_t)parts.suffix_length;
     self->context = (event_context){.time = self->due, .source_time = self->header.stamp};
+    if (self->header.lineage_length > 0) {
+        self->context.lineage =
+            stage_keep_lineage(self, self->header.lineage, self->header.lineage_length);
+    }
 }
 
 typedef enum sweep_step { SWEEP_FIRED, SWEEP_WAITS, SWEEP_PASSED } sweep_step;

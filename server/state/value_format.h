@@ -1,10 +1,13 @@
 // The encoding of values in state and between workers. It is part of the store's format: a change
 // needs a new format version. Counts and lengths are varints.
 //
-// A row of state is: the step's version, two signed varints for times, and one value.
+// A row of state is: the step's version, two signed varints for times, and one value. Before
+// that may stand ROW_HAS_LINEAGE, a length, and a lineage as in codec/lineage.h.
 #pragma once
 
 #include "base/varint.h"
+
+enum { ROW_HAS_LINEAGE = 0 }; // which is no version
 
 typedef enum value_tag {
     VALUE_NULL,

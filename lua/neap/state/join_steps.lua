@@ -24,7 +24,7 @@ function steps.within(parts)
   local items, buckets, alone = parts.rows.rows, parts.rows.buckets, parts.rows.alone
   local f, kit, within = parts.call(parts.node.f, 2), parts.kit, parts.given.within
   local keeps = { l = parts.given.keeps_left, r = parts.given.keeps_right }
-  local width = math.max(within, 1)
+  local width, has_lineage = math.max(within, 1), parts.node.flow.has_lineage
 
   local function item_key(side, bucket, number, key)
     return side .. bucket .. ":" .. number .. ":" .. key
@@ -72,12 +72,14 @@ function steps.within(parts)
     buckets:write(nil, number, 0, 0)
     items:write(item_key(side, bucket, number, key), value, time, source_time)
     if #matches == 0 and keeps[side] then alone:set_timer(time, key, alone_suffix(side, number)) end
+    local lineage = context.lineage
     for i, match in ipairs(matches) do
       alone:name(match.time, key, alone_suffix(other_side, match.number))
       if keeps[other_side] then alone:erase(nil) end
       local other, _, since = items:get(match.name)
       context.time, context.source_time = math.max(time, match.time), math.min(source_time, since --[[@as number]])
       context.is_stamped = false
+      if has_lineage then context.lineage = items:add_lineage(lineage) end
       emit(side, i < #matches and event.isolate(value) or value, other)
     end
   end

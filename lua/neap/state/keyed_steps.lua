@@ -66,16 +66,18 @@ function steps.batch(parts)
   local id, forward, stage, context, event = parts.id, parts.forward, parts.stage, parts.context, parts.event
   local items, heads, deadlines, kit = parts.rows.rows, parts.rows.heads, parts.rows.deadlines, parts.kit
   local most_events, most_bytes, patience = parts.given.count, parts.given.bytes, parts.given.time
+  local has_lineage = parts.node.flow.has_lineage
   local NEVER = 2 ^ 59
 
   local function take(key, count)
     local list = kit.array()
-    context.source_time, context.is_stamped = math.huge, false
+    context.source_time, context.is_stamped, context.lineage = math.huge, false, 0
     for i = 1, count do
       local item_key = i .. ":" .. key
       local item, time, source_time = items:get(item_key)
       list[i], context.time = item, time
       context.source_time = math.min(context.source_time, source_time --[[@as number]])
+      if has_lineage then context.lineage = items:add_lineage(context.lineage) end
       items:erase(item_key)
     end
     heads:erase(key)

@@ -37,8 +37,8 @@ function Stream:process(name, f, given)
   local checked = options.check(given, with_options { on_timer = "function", ttl = "duration" }, ":process")
   local spaces = { rows = for_values(plain(name, "a process step", { queryable = true }), checked) }
   if checked.on_timer then
-    spaces.event_timers = timed(name .. "/timers", "timers", {})
-    spaces.clock_timers = timed(name .. "/clock timers", "timers", { by_clock = true })
+    spaces.event_timers = timed(name .. "/timers", "timers", { keeps_lineage = true })
+    spaces.clock_timers = timed(name .. "/clock timers", "timers", { by_clock = true, keeps_lineage = true })
     spaces.timer_ids = plain(name .. "/timer ids", "timer ids")
   end
   return stream_of(graph.extend(from, "process", {
@@ -79,7 +79,8 @@ function Stream:batch(name, given)
   return stream_of(graph.extend(from, "batch", {
     name = name, build = builders("keyed").batch, given = checked, changes_context = true,
     keyspaces = {
-      rows = for_values(plain(name, "a batch step"), checked), heads = plain(name .. "/heads", "batch heads"),
+      rows = for_values(plain(name, "a batch step", { keeps_lineage = true }), checked),
+      heads = plain(name .. "/heads", "batch heads"),
       deadlines = timed(name .. "/deadlines", "deadlines", { by_clock = true, fires_at = C.INPUT_PAUSES }),
     },
   }))
@@ -141,7 +142,7 @@ function Windowed:reduce(name, given)
     or ("windows of %d ms every %d ms"):format(shape.size, shape.every or shape.size)
   -- An event exactly `gap` after a session's last still belongs to it.
   local grace = shape.grace + (shape.gap and 1 or 0)
-  local rows = timed(name, kind, { grace = grace, holds_back = grace, closes_for_good = true })
+  local rows = timed(name, kind, { grace = grace, holds_back = grace, closes_for_good = true, keeps_lineage = true })
   return stream_of(graph.extend(from, "window", {
     name = name, build = builders("window")[shape.gap and "session" or "fixed"], given = checked,
     changes_context = true,
@@ -163,8 +164,8 @@ local function join_within(from, other, f, step, given)
   return graph.join(from, other, "within", {
     name = name, build = builders("join").within, f = f, given = given, changes_context = true,
     keyspaces = {
-      rows = for_values(plain(name, kind), given),
-      alone = timed(name .. "/alone", kind, { grace = wait, holds_back = wait }),
+      rows = for_values(plain(name, kind, { keeps_lineage = true }), given),
+      alone = timed(name .. "/alone", kind, { grace = wait, holds_back = wait, keeps_lineage = true }),
       buckets = timed(name .. "/buckets", kind, { grace = wait + given.within }),
     },
   })

@@ -20,6 +20,7 @@ local options = require "neap.options"
 ---@field copy_of integer? the index of that
 ---@field cached_in string? where a cache, which the table now lacks, would have left changes
 ---@field timed boolean?
+---@field keeps_lineage boolean? each row has that of the event that stored it
 ---@field by_clock boolean? whatever the events' times are
 ---@field grace number? its rows are due this long after their time
 ---@field holds_back number? how much later than their time its events may come out

@@ -76,6 +76,13 @@ function Rows:erase(key)
   return (C.stage_erase(self.stage, self.index, key, key and #key or 0))
 end
 
+---A lineage that covers this one and that of the row that was just loaded.
+---@param lineage integer as an event's context has it
+---@return integer
+function Rows:add_lineage(lineage)
+  return (C.stage_add_lineage(self.stage, lineage))
+end
+
 ---Names a row of a timed keyspace, for the calls that follow with no key.
 ---@param due number
 ---@param key string

@@ -87,7 +87,8 @@ local function table_of(holder, given)
     node = graph.extend(holder, "cache", {
       name = holder.name .. " cache", build = builders().cache, is_table_step = true,
       keyspaces = {
-        waiting = timed(rows.name .. "/waiting", "cached changes", { by_clock = true, fires_at = C.INPUT_PAUSES }),
+        waiting = timed(rows.name .. "/waiting", "cached changes",
+          { by_clock = true, fires_at = C.INPUT_PAUSES, keeps_lineage = true }),
         shown = plain(rows.name .. "/shown", "emitted keys", { starts_as = rows }),
       },
     })
@@ -189,7 +190,7 @@ local function join_by_foreign_key(left, right, name, fields)
   fields.keyspaces = {
     rows = plain(name .. "/left rows", "left rows", { version = original.version, migrate = original.migrate }),
     places = plain(name .. "/places", "places of left rows"),
-    rest = timed(name .. "/rest", "rows still to rejoin", { by_clock = true }),
+    rest = timed(name .. "/rest", "rows still to rejoin", { by_clock = true, keeps_lineage = true }),
   }
   return graph.join(pointing, right.node, "subscribers", fields)
 end

@@ -9,14 +9,18 @@ function steps.fixed(parts)
   local rows, kit, given = parts.rows.rows, parts.kit, parts.given
   local size, every, updates = given.size, given.every or given.size, given.updates
   local add, seed, fold, enter_window = parts.call(given.add, 2), kit.seeder(given.seed), kit.fold, kit.enter_window
+  local has_lineage = parts.node.flow.has_lineage
 
   local function update(value, start)
     local key, time, source_time = event.key or "", context.time, context.source_time
     stage.step = id
     rows:name(start + size, key, "")
     local total, _, earliest = rows:get(nil)
+    local own_lineage = has_lineage and context.lineage
+    local lineage = own_lineage and earliest and rows:add_lineage(own_lineage)
     context.has_window, context.window_start, context.window_end = true, start, start + size
     total, earliest = fold(total, value, seed, add), math.min(earliest or source_time, source_time)
+    if lineage then context.lineage = lineage end
     if rawequal(total, kit.tombstone) then rows:erase(nil) else rows:write(nil, total, start, earliest) end
     if updates then
       local is_stamped = context.is_stamped
@@ -24,6 +28,7 @@ function steps.fixed(parts)
       forward(total)
       context.time, context.source_time, context.is_stamped = time, source_time, is_stamped
     end
+    if lineage then context.lineage = own_lineage end
   end
 
   local function close(total, start, earliest)
@@ -52,6 +57,7 @@ function steps.session(parts)
   local rows, open, kit, given = parts.rows.rows, parts.rows.open, parts.kit, parts.given
   local gap, updates = given.gap, given.updates
   local add, merge, seed = parts.call(given.add, 2), parts.call(given.merge, 2), kit.seeder(given.seed)
+  local has_lineage = parts.node.flow.has_lineage
 
   local function save(key, list)
     if #list > 0 then open:write(key, list, 0, 0) else open:erase(key) end
@@ -71,16 +77,17 @@ function steps.session(parts)
 
   ---Takes out the sessions from `from` to `to` in the list, and joins their totals.
   local function take(key, list, from, to)
-    local total, earliest = nil, context.source_time
+    local total, earliest, lineage = nil, context.source_time, context.lineage
     for _ = from, to, 2 do
       table.remove(list, from)
       rows:name(table.remove(list, from) + gap, key, "")
       local part, _, since = rows:get(nil)
+      if has_lineage then lineage = rows:add_lineage(lineage) end
       rows:erase(nil)
       if not rawequal(total, nil) then part = kit.accumulated(merge(total, part), "merge") end
       total, earliest = part, math.min(earliest, since --[[@as number]])
     end
-    return total, earliest
+    return total, earliest, lineage
   end
 
   return function(value)
@@ -96,8 +103,9 @@ function steps.session(parts)
     local late = rows:late_through()
     if last + gap <= late then kit.refuse_late(time, late - last - gap, given.grace) end
     context.has_window, context.window_start, context.window_end = true, first, last + gap
-    local total, earliest = take(key, list, from, to)
+    local total, earliest, lineage = take(key, list, from, to)
     total = kit.fold(total, value, seed, add)
+    context.lineage = lineage
     if not rawequal(total, kit.tombstone) then
       table.insert(list, from, last)
       table.insert(list, from, first)

@@ -1,0 +1,70 @@
+// An event's envelope and lineage, on their way from a source to `meta`, state and sinks.
+#include "script/stage_parts.h"
+
+// In `lineages`, each has its length in front.
+int32_t stage_keep_lineage(stage *self, const char *bytes, uint32_t length) {
+    if (length == 0) return LINEAGE_NONE;
+    size_t start = self->lineages.length;
+    buffer_append(&self->lineages, &length, sizeof length);
+    buffer_append(&self->lineages, bytes, length);
+    return LINEAGE_KEPT + (int32_t)start;
+}
+
+static void open_own_envelope(stage *self) {
+    const batch *input = self->task->input;
+    batch_envelope(input, &input->records[self->record], &self->envelope);
+}
+
+// A record's own is spelled out only here, so an event that passes straight through pays once.
+static value_reader read_own_lineage(stage *self) {
+    const buffer *queue = &self->task->input->partition;
+    buffer *out = &self->own_lineage;
+    open_own_envelope(self);
+    uint64_t eid = self->envelope.eid;
+    if (eid == 0) return (value_reader){0};
+    out->length = 0;
+    lineage_add(out, &(lineage_span){queue->data, (uint32_t)queue->length, eid, eid, 1});
+    return (value_reader){out->data, out->data + out->length};
+}
+
+value_reader stage_read_lineage(stage *self, int32_t lineage) {
+    if (lineage == LINEAGE_NONE) return (value_reader){0};
+    if (lineage == LINEAGE_OWN) return read_own_lineage(self);
+    uint32_t length;
+    const char *kept = self->lineages.data + (lineage - LINEAGE_KEPT);
+    memcpy(&length, kept, sizeof length);
+    return (value_reader){kept + sizeof length, kept + sizeof length + length};
+}
+
+int32_t stage_add_lineage(stage *self, int32_t lineage) {
+    const row_header *row = &self->header;
+    if (row->lineage_length == 0) return lineage;
+    buffer *merged = &self->merged_lineage;
+    merged->length = 0;
+    lineage_merge(merged, stage_read_lineage(self, lineage),
+                  (value_reader){row->lineage, row->lineage + row->lineage_length});
+    return stage_keep_lineage(self, merged->data, (uint32_t)merged->length);
+}
+
+void stage_describe(stage *self) {
+    envelope *facts = &self->envelope;
+    if (self->context.lineage != LINEAGE_OWN) *facts = (envelope){0};
+    value_reader lineage = stage_read_lineage(self, self->context.lineage);
+    facts->lineage = lineage.at;
+    facts->lineage_length = (uint32_t)(lineage.end - lineage.at);
+}
+
+void stage_wrap(stage *self, const char *key, size_t key_length, bool is_tombstone) {
+    envelope *facts = &self->envelope;
+    stage_describe(self);
+    facts->time_ms = (int64_t)self->context.time;
+    facts->has_time = true;
+    facts->source_ms = (int64_t)self->context.source_time;
+    facts->eid = 0;
+    facts->key = key;
+    facts->key_length = (uint32_t)key_length;
+    facts->is_tombstone = is_tombstone;
+    self->wrapping.length = 0;
+    envelope_pack(&self->wrapping, facts);
+    self->wraps_tombstone = is_tombstone;
+}
