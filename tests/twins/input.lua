@@ -5,12 +5,13 @@ local input = {}
 
 input.START = 1577836800000
 
--- `step` is the mean time between events, and `hot` the share of them that three keys get.
+-- `step` is the longest usual time between events, and a rare pause is `leap` times as long. `hot` is
+-- the share of events that three keys get.
 input.PROFILES = {
   -- Few keys over many windows: much merging, lateness and overwriting.
-  dense = { events = 4000, keys = 60, hot = 0.4, step = 100, padding = 200 },
+  dense = { events = 4000, keys = 60, hot = 0.4, step = 100, leap = 400, padding = 200 },
   -- So many keys with large values at once that their state cannot stay in 1 MB.
-  wide = { events = 5000, keys = 2500, hot = 0.05, step = 3, padding = 1200 },
+  wide = { events = 5000, keys = 2500, hot = 0.05, step = 3, leap = 50, padding = 1200 },
 }
 
 -- Times fall on a grid, or 1 ms beside it, so that many meet the edge of a window exactly.
@@ -59,7 +60,7 @@ function input.random(profile, seed)
   math.randomseed(seed)
   local events, now = {}, input.START
   for id = 1, profile.events do
-    now = now + math.random() * profile.step * (chance(0.003) and 400 or 1)
+    now = now + math.random() * profile.step * (chance(0.003) and profile.leap or 1)
     events[id] = input.event {
       id = id,
       side = chance(0.55) and "left" or "right",
