@@ -21,6 +21,7 @@ describe("ttl", function()
     job:feed "a a"
     local child = job:follow()
     child.expect "a=1\na=2\n"
+    process.sleep(0.06)
     process.await("the state to expire", function() return job:get "counts" == "" end)
     job:feed "a"
     child.expect "a=1\n"

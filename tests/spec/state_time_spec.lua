@@ -113,6 +113,24 @@ describe("the end of a run", function()
   end)
 end)
 
+it("a timestamp after a key gives the same windows and late events with any number of workers", function()
+  job:script [[
+    show(keyed():process("p", function(e) return e end):timestamp(function(e) return e.t end)
+      :window { size = "1s", grace = "100ms" }:reduce("counts", COUNT))]]
+  local events, kept, newest = {}, 0, 0
+  for n = 1, 6000 do
+    local time = 1000 + n * 5 - n * 7919 % 300
+    newest = math.max(newest, time)
+    if newest < time - time % 1000 + 1100 then kept = kept + 1 end
+    events[n] = ("%s%d@%d"):format(("k"):rep(80), n % 23, time)
+  end
+  job:feed(table.concat(events, " "))
+  local first = job:run("", "--workers 1")
+  for total in first.out:gmatch "=(%d+)" do kept = kept - total end
+  assert.same({ 3, 0 }, { first.status, kept })
+  for _, workers in ipairs { 2, 5 } do assert.same(first, job:run("", "--workers " .. workers)) end
+end)
+
 it("a window's result has its bounds and the time before its end", function()
   job:script [[
     local function bounds(_, meta) return { meta.window_start, meta.window_end, meta.time } end
