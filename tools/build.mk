@@ -13,9 +13,8 @@ SOURCE_FLAGS = -D_GNU_SOURCE -DNEAP_VERSION='"$(VERSION)"' -I. -Iserver \
 COMPILE_FLAGS = $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZER_FLAGS) -pthread -MMD -MP
 # Lua reaches C through the FFI, which finds functions among the binary's exported symbols.
 # mimalloc replaces malloc, which would blind the sanitizers.
-# LuaJIT is linked in, so that the layout that server/script/lua_view.h reads cannot change later.
 LINK_FLAGS = $(CFLAGS) $(LDFLAGS) $(SANITIZER_FLAGS) -pthread -rdynamic \
-	$(if $(SANITIZE),,-lmimalloc) $(patsubst -lluajit%,-l:libluajit%.a,$(shell pkg-config --libs $(LIBRARIES))) -lcctz -lm
+	$(if $(SANITIZE),,-lmimalloc) $(filter-out -lluajit%,$(shell pkg-config --libs $(LIBRARIES))) -lcctz -lm
 
 SOURCES := $(sort $(shell find server connectors -name '*.c' -o -name '*.cpp'))
 LUA_SOURCES := $(sort $(shell find lua -name '*.lua'))
@@ -30,11 +29,12 @@ UNIT_SUPPORT := $(patsubst %,$(BUILD)/objects/%.o,$(filter-out %_test.c,$(wildca
 all: $(BUILD)/neap
 unit-tests: $(UNIT_TESTS)
 
-$(BUILD)/neap: $(OBJECTS)
+$(BUILD)/neap: $(OBJECTS) $(BUILD)/luajit.a
 	@echo "link $@"
 	@$(CXX) $^ $(LINK_FLAGS) -o $@
 
-$(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.c.o $(UNIT_SUPPORT) $(filter-out %/main.c.o,$(OBJECTS))
+$(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.c.o $(UNIT_SUPPORT) $(filter-out %/main.c.o,$(OBJECTS)) \
+		$(BUILD)/luajit.a
 	@mkdir -p $(@D)
 	@$(CXX) $^ $(LINK_FLAGS) -lcmocka -o $@
 
@@ -47,6 +47,12 @@ $(BUILD)/objects/%.cpp.o: %.cpp
 	@mkdir -p $(@D)
 	@echo "compile $<"
 	@$(CXX) -std=c++17 $(COMPILE_FLAGS) -c $< -o $@
+
+# LuaJIT is linked in, so that the layout that server/script/lua_view.h reads cannot change later.
+# Its code gets a section of its own, by which server/script/guard.c knows it.
+$(BUILD)/luajit.a: $(shell $(CC) -print-file-name=libluajit-5.1.a)
+	@mkdir -p $(@D)
+	@objcopy --rename-section .text=luajit $< $@
 
 $(BUILD)/ffi.i: server/script/ffi.h
 	@mkdir -p $(@D)

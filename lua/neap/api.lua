@@ -1,4 +1,5 @@
 -- The module that scripts get from require "neap".
+local C = require "neap.c"
 local endpoint = require "neap.endpoint"
 local event = require "neap.event"
 local exact = require "neap.exact"
@@ -19,6 +20,7 @@ local neap = {
 
 local SETTINGS = {
   workers = "positive", checkpoint = "duration", on_error = "text", max_failures = "positive", memory = "size",
+  timeout = "duration",
 }
 local ON_ERROR = { dead_letter = true, stop = true }
 
@@ -28,6 +30,7 @@ local ON_ERROR = { dead_letter = true, stop = true }
 ---@field on_error "dead_letter"|"stop"|nil
 ---@field max_failures integer? in a row, after which the pipeline stops
 ---@field memory string|integer|nil
+---@field timeout string? for one call of a step's function, not counting waits
 
 ---@param given neap.Settings
 function neap.pipeline(given)
@@ -37,6 +40,8 @@ function neap.pipeline(given)
   options.choose(settings.on_error, ON_ERROR, "`on_error`")
   if settings.checkpoint == 0 then error('`checkpoint` must be at least "1ms"', 0) end
   if settings.memory and settings.memory < 2 ^ 20 then error('`memory` must be at least "1MB"', 0) end
+  if settings.timeout == 0 then error('`timeout` must be at least "1ms"', 0) end
+  C.guard_set_limits(settings.timeout or 0, settings.memory or 0)
   graph.settings = settings
 end
 

@@ -8,6 +8,7 @@ local lazy = require "neap.lazy"
 -- Item 1 is the value to encode, and item 0 a message's companion; encoder_new reads the others in
 -- this order. The result of a call must be tested before either is set again: without that guard,
 -- the JIT could drop the first store as unused.
+---@type any[]
 local anchor = {
   false, lazy.null, lazy.tombstone, lazy.DOCUMENT, lazy.OBJECT, lazy.ARRAY, lazy.CLASS, "\255fields", "\255times",
   "\255name", "to_json", "to_bytes", exact.intern "100000000000000", lazy.Object,

@@ -36,6 +36,8 @@ local graph = {
   ---@type table<string, any>? from neap.pipeline
   settings = nil,
   script = "",
+  ---@type string? in which the command was typed, if that is not this process's own
+  directory = nil,
   closed = false,
 }
 
@@ -45,6 +47,12 @@ local kind_counts = {}
 ---@param call string
 function graph.require_loading(call)
   if graph.closed then error(call .. " belongs at the script's top level, not in a step's function", 0) end
+end
+
+---@param path string as the script gives it
+---@return string
+function graph.resolve(path)
+  return graph.directory and path:sub(1, 1) ~= "/" and graph.directory .. "/" .. path or path
 end
 
 ---The line that is building the graph.

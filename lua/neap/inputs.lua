@@ -92,7 +92,7 @@ end
 ---@return string
 local function read(path, call)
   graph.require_loading(call)
-  local file, problem = io.open(options.read(path, "text", "the path for " .. call), "rb")
+  local file, problem = io.open(graph.resolve((options.read(path, "text", "the path for " .. call))), "rb")
   if not file then error(("%s cannot read %s"):format(call, problem), 0) end
   table.insert(graph.loaded_paths, path)
   local text, reason = file:read "*a"

@@ -55,7 +55,7 @@ local unreported_bytes = 0
 ---Tells the collector of a new document's memory, or a loop that makes large ones would outrun it.
 ---@param document neap.Document
 function lazy.account_for(document)
-  unreported_bytes = unreported_bytes + C.document_bytes(document[0])
+  unreported_bytes = unreported_bytes + C.document_charge(document[0])
   if unreported_bytes > 262144 then
     collectgarbage("step", math.floor(unreported_bytes / 1024))
     unreported_bytes = 0

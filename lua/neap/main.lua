@@ -31,7 +31,10 @@ collectgarbage("setstepmul", 1000)
 
 ---@class neap.LoadRequest
 ---@field path string
+---@field directory string? against which relative paths resolve
 ---@field text string
+---@field modules table<string, string>? their texts by path, if they are not to be read from disk
+---@field counts_steps boolean
 ---@field parameters table<string, string>
 ---@field connectors neap.ConnectorKind[]
 ---@field stage lightuserdata
@@ -61,7 +64,7 @@ local function load_script(request)
   plan.step_count, programs = #graph.nodes, compile(plan.level_count, plan.keyspaces)
   plan.max_failures = plan.on_error == "stop" and 1 or plan.max_failures
   plan.sources, plan.sinks, plan.graph = endpoints_of(graph.sources), endpoints_of(graph.sinks), review.describe()
-  plan.loaded_paths = graph.loaded_paths
+  plan.loaded_paths, plan.modules = graph.loaded_paths, sandbox.modules
   return plan
 end
 
@@ -72,6 +75,7 @@ function main.load(request)
   local stage = ffi.cast("stage *", request.stage) --[[@as any]]
   stage.document, stage.encoder = event.document[0], encoder.state
   event.stage, graph.script, inputs.given = stage, request.path, request.parameters
+  graph.directory, sandbox.stored_modules = request.directory, request.modules
   stored.attach(stage)
   math.randomseed(request.seed)
   local ok, result = xpcall(load_script, mistake.catch, request)
@@ -83,7 +87,9 @@ end
 
 ---Runs the stage's task.
 ---@param source integer the one, from 0, that gave its records; -1 if it has none
-function main.run(source)
+---@param doom neap.Doom?
+function main.run(source, doom)
+  if doom then require "neap.doom"(doom) end
   -- A small heap would be collected thousands of times a second, and its string table resized each time.
   collectgarbage("setpause", collectgarbage "count" < SMALL_HEAP_KB and 400 or 200)
   local level, from = event.stage.task.level, graph.sources[source + 1]

@@ -4,7 +4,12 @@ local mistake = require "neap.mistake"
 local numbers = require "neap.numbers"
 local value = require "neap.value"
 
-local sandbox = {}
+local sandbox = {
+  ---@type table<string, string> the texts of those that the script has required, by path
+  modules = {},
+  ---@type table<string, string>? the same from an earlier load, which this one must repeat
+  stored_modules = nil,
+}
 
 ---@param ... table
 ---@return table
@@ -55,6 +60,18 @@ function sandbox.compile(text, path, globals)
   return chunk or error(problem, 0)
 end
 
+---@param path string
+---@return string?
+local function module_text(path)
+  local stored = sandbox.stored_modules
+  if stored and (stored[path] or not graph.closed) then return stored[path] end
+  local file = io.open(graph.resolve(path), "rb")
+  if not file then return nil end
+  local text = file:read "*a" or ""
+  file:close()
+  return text
+end
+
 ---@param globals table
 ---@param directory string
 ---@param loaded table<string, any>
@@ -67,11 +84,9 @@ local function module_loader(globals, directory, loaded)
     if loading[name] then error(('module "%s" requires itself, directly or through others'):format(name), 0) end
     local stem = directory .. name:gsub("%.", "/")
     for _, path in ipairs { stem .. ".lua", stem .. "/init.lua" } do
-      local file = io.open(path, "rb")
-      if file then
-        local text = file:read "*a" or ""
-        file:close()
-        loading[name] = true
+      local text = module_text(path)
+      if text then
+        sandbox.modules[path], loading[name] = text, true
         loaded[name] = sandbox.compile(text, path, globals)(name) or true
         return loaded[name]
       end

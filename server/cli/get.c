@@ -137,7 +137,7 @@ exit_status command_get(const arguments *given) {
     lua_State *lua = NULL;
     store *data = open_pipeline_data(given, &err);
     bool printed = data != NULL && find_store(data, given->words[0], given->words[1], &id, &err) &&
-                   (lua = vm_new(&err)) != NULL &&
+                   (lua = vm_new(NULL, &err)) != NULL &&
                    print_rows(data, given->words[0], id,
                               given->word_count > 2 ? given->words[2] : NULL, lua, &err);
     vm_free(lua);

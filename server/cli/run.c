@@ -5,24 +5,26 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "base/memory.h"
 #include "base/secret.h"
 #include "cli/cli.h"
 #include "lib/metrics.h"
 
-typedef exit_status program_action(const arguments *given, const script *source, program *loaded);
+typedef exit_status program_action(const arguments *given, script *source, program *loaded);
 
 static exit_status with_program(const arguments *given, program_action *act) {
-    script source = {.settings = given->settings, .setting_count = given->setting_count};
+    script source = {.version.path = text_copy(given->words[0])};
+    for (size_t i = 0; i < given->setting_count; i++)
+        script_add_parameter(&source, given->settings[i]);
     error err;
-    program *loaded =
-        script_read(&source, given->words[0], &err) ? program_load(&source, &err) : NULL;
+    program *loaded = script_read(&source, &err) ? program_load(&source, &err) : NULL;
     exit_status status = loaded != NULL ? act(given, &source, loaded) : report(&err, EXIT_USAGE);
     program_free(loaded);
     script_free(&source);
     return status;
 }
 
-static exit_status run(const arguments *given, const script *source, program *loaded) {
+static exit_status run(const arguments *given, script *source, program *loaded) {
     run_settings settings = {
         .data_directory = given->data_directory,
         .workers = given->workers,
@@ -46,7 +48,7 @@ static exit_status run(const arguments *given, const script *source, program *lo
     return totals.interrupted ? EXIT_DONE : EXIT_DEAD_LETTERS;
 }
 
-static exit_status describe(const arguments *given, const script *source, program *loaded) {
+static exit_status describe(const arguments *given, script *source, program *loaded) {
     (void)given;
     const plan *planned = &loaded->plan;
     buffer text = {0};

@@ -149,8 +149,8 @@ static bool open_store(pipeline *self, error *err) {
     return self->store != NULL && store_claim(self->store, self->script->name, err);
 }
 
-bool pipeline_run(const script *source, program *first, const run_settings *settings,
-                  run_totals *totals, error *err) {
+bool pipeline_run(script *source, program *first, const run_settings *settings, run_totals *totals,
+                  error *err) {
     pipeline self = {.script = source, .plan = &first->plan, .settings = settings};
     uv_loop_t loop;
     int status = uv_loop_init(&loop);

@@ -59,7 +59,7 @@ typedef enum pipeline_phase {
 } pipeline_phase;
 
 struct pipeline {
-    const script *script;
+    script *script;
     const plan *plan;
     const run_settings *settings;
     store *store; // NULL without a data directory

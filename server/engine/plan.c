@@ -6,9 +6,9 @@
 
 #include "base/memory.h"
 #include "engine/registry.h"
+#include "script/guard_parts.h"
 
 enum { DEFAULT_CHECKPOINT_MS = 1000, DEFAULT_MAX_FAILURES = 1000, DEFAULT_IDLE_MS = 30000 };
-static const double DEFAULT_MEMORY_BYTES = 0x1p30;
 
 const char *const OPTION_TYPE_NAMES[OPTION_TYPE_COUNT] = {"text", "text_list", "boolean",  "count",
                                                           "size", "duration",  "function", "table"};
@@ -164,6 +164,7 @@ static void read_plan(lua_State *lua, plan *out) {
     out->workers = workers < MAX_WORKERS ? (unsigned)workers : MAX_WORKERS;
     out->max_failures = max_failures < UINT32_MAX ? (uint32_t)max_failures : UINT32_MAX;
     out->checkpoint_ms = (int64_t)get_number(lua, "checkpoint", DEFAULT_CHECKPOINT_MS);
+    out->timeout_ms = (int64_t)get_number(lua, "timeout", DEFAULT_TIMEOUT_MS);
     out->graph = text_copy(get_text(lua, "graph"));
     out->loaded_path_count = (size_t)push_list(lua, "loaded_paths");
     out->loaded_paths = memory_zeroed(out->loaded_path_count, sizeof(char *));

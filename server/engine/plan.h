@@ -32,6 +32,7 @@ typedef struct plan {
     unsigned workers; // 0: one for each core
     uint32_t max_failures;
     int64_t checkpoint_ms;
+    int64_t timeout_ms;
     char *graph;         // drawn as text
     char **loaded_paths; // the script, its modules and the files that its top level read
     size_t loaded_path_count;

@@ -1,38 +1,12 @@
 #include "engine/program.h"
 
 #include <lua.h>
-#include <stdio.h>
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "engine/registry.h"
 #include "script/vm.h"
-
-enum { MAX_SCRIPT_BYTES = 64 * 1024 * 1024 };
-
-bool script_read(script *self, const char *path, error *err) {
-    const char *slash = strrchr(path, '/');
-    const char *file_name = slash != NULL ? slash + 1 : path;
-    const char *dot = strrchr(file_name, '.');
-    self->path = path;
-    self->name = text_copy_length(file_name,
-                                  dot > file_name ? (size_t)(dot - file_name) : strlen(file_name));
-    FILE *file = fopen(path, "rbe");
-    if (file == NULL) return error_system(err, "cannot read %s", path);
-    buffer *text = &self->text;
-    while (!feof(file) && !ferror(file) && text->length <= MAX_SCRIPT_BYTES) {
-        char *room = buffer_reserve(text, BUFSIZ);
-        text->length += fread(room, 1, BUFSIZ, file);
-    }
-    bool read = !ferror(file) || error_system(err, "cannot read %s", path);
-    fclose(file);
-    return read && (text->length <= MAX_SCRIPT_BYTES || error_set(err, "%s is over 64 MiB", path));
-}
-
-void script_free(script *self) {
-    free(self->name);
-    buffer_free(&self->text);
-}
 
 static void set_text(lua_State *lua, const char *key, const char *text) {
     lua_pushstring(lua, text);
@@ -60,10 +34,21 @@ static void set_option_kinds(lua_State *lua, const char *key, const option_spec 
     buffer_free(&kinds);
 }
 
+static void set_notes(lua_State *lua, const char *key, const notes *texts) {
+    note entry;
+    lua_newtable(lua);
+    for (size_t cursor = 0; notes_next(texts, &cursor, &entry);) {
+        lua_pushlstring(lua, entry.value, entry.length);
+        lua_setfield(lua, -2, entry.key);
+    }
+    lua_setfield(lua, -2, key);
+}
+
 static void push_request(lua_State *lua, const script *source, stage *work) {
     lua_newtable(lua);
-    set_text(lua, "path", source->path);
-    lua_pushlstring(lua, source->text.data, source->text.length);
+    set_text(lua, "path", source->version.path);
+    set_text(lua, "directory", source->version.directory);
+    lua_pushlstring(lua, source->version.text.data, source->version.text.length);
     lua_setfield(lua, -2, "text");
     lua_pushlightuserdata(lua, work);
     lua_setfield(lua, -2, "stage");
@@ -71,15 +56,10 @@ static void push_request(lua_State *lua, const script *source, stage *work) {
     uv_random(NULL, NULL, &seed, sizeof seed, 0, NULL);
     lua_pushnumber(lua, (double)(seed >> 11));
     lua_setfield(lua, -2, "seed");
-    lua_newtable(lua);
-    for (size_t i = 0; i < source->setting_count; i++) {
-        const char *setting = source->settings[i];
-        size_t name_length = strcspn(setting, "=");
-        lua_pushlstring(lua, setting, name_length);
-        lua_pushstring(lua, setting + name_length + 1);
-        lua_rawset(lua, -3);
-    }
-    lua_setfield(lua, -2, "parameters");
+    set_notes(lua, "parameters", &source->version.parameters);
+    if (source->has_modules) set_notes(lua, "modules", &source->version.modules);
+    lua_pushboolean(lua, source->counts_steps);
+    lua_setfield(lua, -2, "counts_steps");
     lua_newtable(lua);
     for (int i = 0; CONNECTORS[i] != NULL; i++) {
         const connector_class *connector = CONNECTORS[i];
@@ -97,23 +77,106 @@ static void push_request(lua_State *lua, const script *source, stage *work) {
     lua_setfield(lua, -2, "connectors");
 }
 
-program *program_load(const script *source, error *err) {
+// Leaves the plan on the stack.
+static bool start_vm(program *self, error *err) {
+    self->lua = vm_new(&self->script->pool, err);
+    if (self->lua == NULL) return false;
+    guard *watcher = vm_guard(self->lua);
+    push_request(self->lua, self->script, &self->stage);
+    if (!vm_call(self->lua, "load", 1, 1, err)) {
+        if (watcher->cause == OVERRUN_NONE) return false;
+        return error_wrap(err, "%s: its top level was stopped", self->script->version.path);
+    }
+    watcher->progress = &self->stage.progress;
+    watcher->step = &self->stage.step;
+    return true;
+}
+
+static void keep_modules(lua_State *lua, script *source) {
+    lua_getfield(lua, -1, "modules");
+    for (lua_pushnil(lua); lua_next(lua, -2) != 0; lua_pop(lua, 1)) {
+        size_t length;
+        const char *text = lua_tolstring(lua, -1, &length);
+        notes_set(&source->version.modules, lua_tostring(lua, -2), text, length);
+    }
+    lua_pop(lua, 1);
+    source->has_modules = true;
+}
+
+program *program_load(script *source, error *err) {
     program *self = memory_zeroed(1, sizeof *self);
+    self->script = source;
     stage_init(&self->stage);
-    self->lua = vm_new(err);
-    if (self->lua != NULL) push_request(self->lua, source, &self->stage);
-    if (self->lua != NULL && vm_call(self->lua, "load", 1, 1, err) &&
-        plan_read(&self->plan, self->lua, err)) {
-        return self;
+    if (start_vm(self, err)) {
+        if (!source->has_modules) keep_modules(self->lua, source);
+        if (plan_read(&self->plan, self->lua, err)) return self;
     }
     program_free(self);
     return NULL;
 }
 
+bool program_renew(program *self, error *err) {
+    vm_free(self->lua);
+    log_mute(true);
+    bool started = start_vm(self, err);
+    log_mute(false);
+    if (!started) return false;
+    lua_getfield(self->lua, -1, "graph");
+    bool is_same = strcmp(lua_tostring(self->lua, -1), self->plan.graph) == 0;
+    lua_pop(self->lua, 2);
+    return is_same || error_set(err, "the script built another graph when it was loaded again");
+}
+
+// The steps that have overrun in one unit, as lua/neap/doom.lua takes them.
+typedef struct doom {
+    error cause;
+    int32_t steps[16];
+    size_t count;
+    bool is_whole;
+} doom;
+
+static void push_doom(lua_State *lua, const doom *verdict) {
+    lua_newtable(lua);
+    set_text(lua, "message", verdict->cause.message);
+    lua_newtable(lua);
+    for (size_t i = 0; i < verdict->count; i++) {
+        lua_pushboolean(lua, true);
+        lua_rawseti(lua, -2, verdict->steps[i]);
+    }
+    lua_setfield(lua, -2, "steps");
+    if (!verdict->is_whole) return;
+    lua_pushinteger(lua, verdict->steps[verdict->count - 1]);
+    lua_setfield(lua, -2, "whole");
+}
+
+// Returns false if nothing is left to try.
+static bool judge(stage *stopped, doom *verdict, const error *cause) {
+    if (!stopped->is_retrying) *verdict = (doom){0};
+    if (verdict->is_whole) return false;
+    verdict->cause = *cause;
+    for (size_t i = 0; i < verdict->count; i++)
+        verdict->is_whole |= verdict->steps[i] == stopped->step;
+    verdict->steps[verdict->count++] = stopped->step;
+    verdict->is_whole |= verdict->count == COUNT_OF(verdict->steps);
+    stopped->is_retrying = stage_recover(stopped);
+    return true;
+}
+
 bool program_run(program *self, task *work, int64_t source, error *err) {
+    doom verdict = {0};
     stage_begin(&self->stage, work);
     lua_pushinteger(self->lua, (lua_Integer)source);
-    return vm_call(self->lua, "run", 1, 0, err) && stage_end(&self->stage, err);
+    for (int count = 1; !vm_call(self->lua, "run", count, 0, err);
+         count = 1 + self->stage.is_retrying) {
+        if (vm_guard(self->lua)->cause == OVERRUN_NONE || !judge(&self->stage, &verdict, err))
+            return false;
+        log_printf(LOG_WARN, "a step was stopped, and its worker loads the script again: %s",
+                   err->message);
+        if (!program_renew(self, err)) return false;
+        lua_pushinteger(self->lua, (lua_Integer)source);
+        if (self->stage.is_retrying) push_doom(self->lua, &verdict);
+    }
+    return stage_end(&self->stage, err);
 }
 
 void program_free(program *self) {

@@ -1,30 +1,22 @@
-// A script, and a VM that has loaded it.
+// A VM that has loaded a script.
 #pragma once
 
 #include "engine/plan.h"
-
-// A script as the user gave it. Every worker loads this same text.
-typedef struct script {
-    const char *path;
-    char *name; // the file's stem, which names the pipeline
-    buffer text;
-    const char *const *settings; // each "name=value"
-    size_t setting_count;
-} script;
+#include "engine/script.h"
 
 // A script that is loaded and ready for batches. One thread uses it at a time; it must not move.
 typedef struct program {
-    struct lua_State *lua;
+    script *script;
+    struct lua_State *lua; // replaced after a call that passes `timeout` or `memory`
     stage stage;
     plan plan;
 } program;
 
-bool script_read(script *self, const char *path, error *err);
-void script_free(script *self);
-
 // NULL if the script has a mistake, which `err` then places.
-program *program_load(const script *source, error *err);
+program *program_load(script *source, error *err);
 // Runs a task until it stops. `source` is the one that gave its records. Fails if the VM or the
 // state can no longer be used.
 bool program_run(program *self, task *work, int64_t source, error *err);
+// Replaces a VM that the guard has stopped.
+bool program_renew(program *self, error *err);
 void program_free(program *self);

@@ -16,8 +16,8 @@ typedef struct run_totals {
 } run_totals;
 
 // `first` is `source` as already loaded; the first worker borrows it.
-bool pipeline_run(const script *source, program *first, const run_settings *settings,
-                  run_totals *totals, error *err);
+bool pipeline_run(script *source, program *first, const run_settings *settings, run_totals *totals,
+                  error *err);
 
 // The name of the store's log that holds a pipeline's dead letters. The caller frees it.
 char *dead_letter_log(const char *pipeline_name);

@@ -73,7 +73,7 @@ static bool run_part(worker *self, job *one, part *mine) {
     self->job = one;
     int64_t source = one->source != NULL ? one->source - owner->sources : -1;
     if (program_run(self->program, &mine->task, source, &err)) return true;
-    error_wrap(&err, "%s", owner->script->path);
+    error_wrap(&err, "%s", owner->script->version.path);
     pipeline_fail(owner, PHASE_BROKEN, &err);
     return false;
 }
@@ -124,7 +124,7 @@ static bool load_program(worker *self) {
         if (strcmp(self->program->plan.graph, owner->plan->graph) == 0) return true;
         error_set(&err,
                   "%s builds another graph each time it runs; every worker must get the same one",
-                  owner->script->path);
+                  owner->script->version.path);
     }
     pipeline_fail(owner, PHASE_BROKEN, &err);
     return false;

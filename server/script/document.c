@@ -4,12 +4,14 @@
 
 #include "base/memory.h"
 #include "codec/json_text.h"
+#include "script/guard.h"
 
 document *document_new(void) {
     return memory_zeroed(1, sizeof(document));
 }
 
 void document_free(document *self) {
+    guard_charge(-self->charged_bytes);
     json_document_free(&self->json);
     buffer_free(&self->scratch);
     free(self->copied_slots);
@@ -23,9 +25,12 @@ void document_clear(document *self) {
     json_document_clear(&self->json);
 }
 
-double document_bytes(const document *self) {
-    return (double)(sizeof *self + self->json.own_text.capacity +
-                    self->json.capacity * sizeof(json_node));
+double document_charge(document *self) {
+    double before = self->charged_bytes;
+    self->charged_bytes = (double)(sizeof *self + self->json.own_text.capacity +
+                                   self->json.capacity * sizeof(json_node));
+    guard_charge(self->charged_bytes - before);
+    return self->charged_bytes;
 }
 
 found document_decode(document *self, json_scanner *scanner, const char *text, size_t length,

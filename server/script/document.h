@@ -39,6 +39,7 @@ typedef struct document {
     uint32_t *copied_slots; // after document_copy: for each new slot, its number in the original
     size_t copied_capacity;
     int64_t base;
+    double charged_bytes;
     uint32_t cursor; // the member that document_next gave last, and its object
     uint32_t cursor_object;
     buffer scratch;
@@ -48,8 +49,8 @@ typedef struct document {
 document *document_new(void);
 void document_free(document *self);
 void document_clear(document *self);
-// The memory that it holds, of which Lua's collector cannot know.
-double document_bytes(const document *self);
+// Counts its memory against the VM's limit, and returns that, since Lua's collector cannot know.
+double document_charge(document *self);
 
 // Parses a copy of the text.
 found document_decode(document *self, json_scanner *scanner, const char *text, size_t length,

@@ -25,5 +25,6 @@
 #include "script/decode_value.h"
 #include "script/document.h"
 #include "script/encoder.h"
+#include "script/guard.h"
 #include "script/integer.h"
 #include "script/stage.h"

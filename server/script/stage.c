@@ -29,7 +29,8 @@ static int32_t first_large_keyspace(const stage_state *state, uint32_t level) {
 
 void stage_begin(stage *self, task *work) {
     self->task = work;
-    self->is_under_way = false;
+    self->is_under_way = self->is_retrying = false;
+    self->careful_end = 0;
     self->tick_times.length = 0;
     work->state = TASK_RUNNING;
     output_tidy(&work->output);
@@ -63,7 +64,7 @@ void stage_roll_back(stage *self, stage_mark mark) {
 static inline void settle(stage *self) {
     task *work = self->task;
     if (!self->is_under_way || work->state == TASK_NEEDS_TURN) return;
-    self->is_under_way = false;
+    self->is_under_way = self->is_retrying = false;
     self->lineages.length = 0;
     document_clear(self->document);
     if (self->proposals.packed.length > 0) stage_settle_columns(self, UINT32_MAX, true);
@@ -71,6 +72,7 @@ static inline void settle(stage *self) {
     work->has_turn = false;
     if (work->level == 0) return;
     cache_settle(self->state->cache);
+    self->progress++;
     if (cache_failure(self->state->cache) != NULL) work->state = TASK_HALTED;
 }
 
@@ -82,6 +84,7 @@ bool stage_between_units(stage *self) {
 bool stage_begin_unit(stage *self) {
     task *work = self->task;
     self->ordinal = 0;
+    self->progress++;
     self->first_held = (int32_t)self->held.length;
     self->record = (int32_t)record_of_head(self->position.head);
     self->mark = mark_now(self);
@@ -102,6 +105,7 @@ bool stage_open_stretch(stage *self, uint32_t count, bool holding) {
     task *work = self->task;
     settle(self);
     uint32_t left = work->count - work->next;
+    if (work->next < self->careful_end) count = 1;
     self->stretch_end = work->next + (count < left ? count : left);
     self->holding = holding;
     self->held.length = 0;
@@ -112,6 +116,16 @@ void stage_rewind(stage *self) {
     stage_roll_back(self, self->stretch_mark);
     self->task->next = self->stretch_start;
     if (self->task->state != TASK_NEEDS_TURN) self->task->state = TASK_RUNNING;
+}
+
+bool stage_recover(stage *self) {
+    if (!self->is_under_way) return false;
+    bool is_alone = !self->holding || self->task->next - self->stretch_start <= 1;
+    if (!is_alone) self->careful_end = self->task->next;
+    if (self->state != NULL) self->state->has_overdue = false;
+    stage_rewind(self);
+    self->is_under_way = false;
+    return is_alone;
 }
 
 void stage_ask_for_turn(stage *self) {
@@ -143,6 +157,7 @@ outlet_item *stage_emit(stage *self, outlet *to, size_t start) {
         head += ++self->ordinal;
     }
     to->disordered |= self->holding;
+    self->progress++;
     return output_add(&self->task->output, to, start, head, tail_start);
 }
 
@@ -176,6 +191,7 @@ void stage_resume(stage *self, int32_t held) {
     } else {
         self->position.head += saved.ordinal + 1;
     }
+    self->progress++;
     self->context = saved.context;
     self->unit_values = saved.unit_values;
     self->record = (int32_t)record_of_head(saved.head);

@@ -86,6 +86,9 @@ typedef struct stage {
     uint32_t stretch_end;
     bool holding;
     bool is_under_way;
+    bool is_retrying;     // the next unit, or the present one, has been cut short before
+    uint32_t careful_end; // up to here, each stretch is one unit
+    uint32_t progress;    // changes whenever the script has had its turn
     buffer held;
     int32_t first_held; // the number under which the current unit's first value is, or would be
     buffer tick_times;  // by `timestamp` step: the latest that this task has told
@@ -113,6 +116,9 @@ bool stage_end(stage *self, error *err);
 bool stage_open_stretch(stage *self, uint32_t count, bool holding);
 // Takes back all that the stretch did, so that it can be done again.
 void stage_rewind(stage *self);
+// When the VM has been stopped: takes back what was under way, for another VM to do again. Returns
+// whether that was one unit, which is then to blame.
+bool stage_recover(stage *self);
 // Level 0. The next record's value, in `document`, or FOUND_NOTHING at the stretch's end. With
 // `as_bytes` it is not decoded. A record that cannot be decoded fails here, and is passed over.
 // A record with an envelope may give FOUND_TOMBSTONE.

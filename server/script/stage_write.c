@@ -32,6 +32,7 @@ static bool take_turn(stage *self) {
         stage_ask_for_turn(self);
     } else if (self->host->await_turn(self->host)) {
         work->has_turn = true;
+        self->progress++;
     } else {
         work->state = TASK_HALTED;
     }

@@ -4,6 +4,7 @@
 #include <lualib.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "script/embedded.h"
 #include "script/lua_view.h"
 
@@ -24,7 +25,7 @@ static mi_heap_t *thread_heap(void) {
 #endif
 
 static void *allocate(void *context, void *block, size_t old_size, size_t size) {
-    (void)context, (void)old_size;
+    guard_account(context, (int64_t)size - (int64_t)old_size);
     if (size == 0) {
         mi_free(block);
         return NULL;
@@ -77,9 +78,19 @@ static bool protected_call(lua_State *lua, int argument_count, int result_count,
     return false;
 }
 
-lua_State *vm_new(error *err) {
-    lua_State *lua = lua_newstate(allocate, NULL);
+guard *vm_guard(lua_State *lua) {
+    void *context;
+    lua_getallocf(lua, &context);
+    return context;
+}
+
+lua_State *vm_new(guard_pool *pool, error *err) {
+    guard *watcher = memory_zeroed(1, sizeof *watcher);
+    guard_init(watcher, pool);
+    lua_State *lua = lua_newstate(allocate, watcher);
     if (lua == NULL) {
+        guard_free(watcher);
+        free(watcher);
         error_set(err, "cannot start LuaJIT; it must be built with 64-bit references (GC64)");
         return NULL;
     }
@@ -89,17 +100,26 @@ lua_State *vm_new(error *err) {
         lua_pushliteral(lua, "neap.main");
         if (protected_call(lua, 1, 1, err)) return lua;
     }
-    lua_close(lua);
+    vm_free(lua);
     return NULL;
 }
 
 void vm_free(lua_State *lua) {
-    if (lua != NULL) lua_close(lua);
+    if (lua == NULL) return;
+    guard *watcher = vm_guard(lua);
+    lua_close(lua);
+    guard_free(watcher);
+    free(watcher);
 }
 
 bool vm_call(lua_State *lua, const char *function, int argument_count, int result_count,
              error *err) {
     lua_getfield(lua, 1, function);
     lua_insert(lua, -argument_count - 1);
-    return protected_call(lua, argument_count, result_count, err);
+    guard *watcher = vm_guard(lua);
+    if (sigsetjmp(watcher->exit, 0) != 0) return guard_explain(watcher, err);
+    guard_enter(watcher);
+    bool called = protected_call(lua, argument_count, result_count, err);
+    guard_leave();
+    return called;
 }

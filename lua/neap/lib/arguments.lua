@@ -41,6 +41,7 @@ end
 ---@param name string
 ---@return string
 function arguments.text(given, owner, name)
+  C.guard_poll()
   if type(given) == "string" then return given end
   if type(given) ~= "number" and not exact.is(given) then arguments.refuse(given, owner, name, "text") end
   return arguments.number_text(given)

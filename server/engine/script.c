@@ -1,0 +1,48 @@
+#include "engine/script.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+enum { MAX_SCRIPT_BYTES = 64 * 1024 * 1024 };
+
+static char *stem_of(const char *path) {
+    const char *slash = strrchr(path, '/');
+    const char *file_name = slash != NULL ? slash + 1 : path;
+    const char *dot = strrchr(file_name, '.');
+    return text_copy_length(file_name,
+                            dot > file_name ? (size_t)(dot - file_name) : strlen(file_name));
+}
+
+bool script_read(script *self, error *err) {
+    const char *path = self->version.path;
+    const char *directory = *path != '/' ? self->version.directory : NULL;
+    if (self->name == NULL) self->name = stem_of(path);
+    char *full_path = directory != NULL ? text_format("%s/%s", directory, path) : text_copy(path);
+    FILE *file = fopen(full_path, "rbe");
+    if (file == NULL) error_system(err, "cannot read %s", path);
+    free(full_path);
+    if (file == NULL) return false;
+    buffer *text = &self->version.text;
+    while (!feof(file) && !ferror(file) && text->length <= MAX_SCRIPT_BYTES) {
+        char *room = buffer_reserve(text, BUFSIZ);
+        text->length += fread(room, 1, BUFSIZ, file);
+    }
+    bool read = !ferror(file) || error_system(err, "cannot read %s", path);
+    fclose(file);
+    return read && (text->length <= MAX_SCRIPT_BYTES || error_set(err, "%s is over 64 MiB", path));
+}
+
+void script_add_parameter(script *self, const char *setting) {
+    size_t name_length = strcspn(setting, "=");
+    const char *value = setting + name_length + (setting[name_length] == '=');
+    char *name = text_copy_length(setting, name_length);
+    notes_set(&self->version.parameters, name, value, strlen(value));
+    free(name);
+}
+
+void script_free(script *self) {
+    free(self->name);
+    script_version_free(&self->version);
+}

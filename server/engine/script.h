@@ -1,0 +1,20 @@
+// A script as the user gave it. Every worker loads this same text, and these same modules.
+#pragma once
+
+#include "script/guard_parts.h"
+#include "store/versions.h"
+
+// It starts zeroed, and must not move while a program has it.
+typedef struct script {
+    char *name; // of the pipeline
+    script_version version;
+    bool has_modules;  // they are in `version`; otherwise the first program reads them from disk
+    bool counts_steps; // for a server's reports
+    guard_pool pool;
+} script;
+
+// Reads the text from `version.path`. Without a name, the pipeline takes the file's stem.
+bool script_read(script *self, error *err);
+// `setting` is "name=value".
+void script_add_parameter(script *self, const char *setting);
+void script_free(script *self);
