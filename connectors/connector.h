@@ -16,10 +16,18 @@
 #include "codec/format.h"
 #include "connectors/options.h"
 
+typedef enum ruling {
+    RULING_ACCEPTED,
+    RULING_REFUSED,
+    RULING_FAILED, // the script raised an error, or passed its `timeout` or `memory`
+    RULING_BROKEN, // `read` must fail at once, with this error
+} ruling;
+
 // The engine's side of one source or sink. It outlives the connector.
 typedef struct connector_host connector_host;
 struct connector_host {
     const char *name;
+    const char *server_directory; // the data directory, if `neap serve` runs the pipeline
     const options *options;
     format format;   // as the script gave it
     uv_loop_t *loop; // for the loop thread only
@@ -39,6 +47,12 @@ struct connector_host {
     // Any thread. Refuses what a source reads or would if it existed, what the script was loaded
     // from, and the files of a data directory.
     bool (*may_write)(connector_host *self, const char *path, error *err);
+    // Only from `read`. Calls the function among the source's options with a text and a table.
+    ruling (*verify)(connector_host *self, const char *text, size_t length, const notes *table,
+                     error *err);
+    // Only from `read`. Decodes records into the source's `type`, and runs no step. With a
+    // refusal, `*index` is the first bad one and `err` says what is wrong with it.
+    ruling (*try_records)(connector_host *self, const batch *trial, size_t *index, error *err);
 };
 
 typedef enum read_result {
@@ -71,8 +85,15 @@ typedef struct source_class {
     // Optional; loop thread, also during `read`. How much waits to be read, in `lag_unit`. Without
     // it, the lag is the bytes that `progress` leaves.
     uint64_t (*lag)(void *self);
+    // Optional; committer thread, also during `read`. The batches up to this `receipt` are stored.
+    // A batch that has one is committed as soon as possible, whatever else there is to read.
+    void (*committed)(void *self, uint64_t receipt);
+    // Optional; loop thread, also during `read`. The run was asked to stop, and this source alone
+    // is still read. It hands over what is already on its way, and soon gives READ_END.
+    void (*wind_down)(void *self);
     // Loop thread, after the last `read`. The loop runs on until closing handles are done.
     void (*close)(void *self);
+    bool is_endless; // it has no present end, so any run with it follows
     const char *lag_unit;
     bool has_envelopes; // its records may, and those with a key are keyed by it
     bool has_times;     // and their times drive event time, as a `timestamp` step's do

@@ -16,6 +16,7 @@ local C = kit.C
 
 ---@class neap.Program what runs a task
 ---@field source neap.Node? at level 0
+---@field convert (fun(value: any): any)? makes an event of a record's value
 ---@field level integer
 ---@field drain fun() runs the units of the open stretch
 ---@field batchers neap.Batcher[] each after those that feed it
@@ -211,8 +212,8 @@ return function(level_count, keyspaces)
   local programs = { sources = {}, levels = {} }
   for i, source in ipairs(graph.sources) do
     local program = new_program(0, source)
-    local forward = exit_of_source(program, source)
-    program.drain = build(links.source, source, { f = converter(source.endpoint), forward = forward })
+    program.convert = converter(source.endpoint)
+    program.drain = build(links.source, source, { f = program.convert, forward = exit_of_source(program, source) })
     programs.sources[i] = program
   end
   for level = 1, level_count - 1 do programs.levels[level] = compile_level(level, keyspaces) end

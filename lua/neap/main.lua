@@ -22,6 +22,7 @@ local mistake = require "neap.mistake"
 local review = require "neap.review"
 local run_task = require "neap.stage"
 local sandbox = require "neap.sandbox"
+local screen = require "neap.screen"
 local stored = require "neap.state.stored"
 
 local main = {}
@@ -95,6 +96,20 @@ function main.run(source, doom)
   local level, from = event.stage.task.level, graph.sources[source + 1]
   event.source = from and from.name or ""
   run_task(level > 0 and programs.levels[level] or programs.sources[math.max(source, 0) + 1])
+end
+
+---@param source integer from 0
+---@param ... any
+---@return boolean
+function main.verify(source, ...)
+  return screen.verify(programs.sources[source + 1], ...)
+end
+
+---@param source integer from 0
+---@return boolean
+---@return string? reason
+function main.try_records(source)
+  return screen.try_records(programs.sources[source + 1])
 end
 
 ---@param row string as the store has it

@@ -24,11 +24,18 @@ static exit_status with_program(const arguments *given, program_action *act) {
     return status;
 }
 
+static bool has_endless_source(const plan *planned) {
+    for (size_t i = 0; i < planned->source_count; i++) {
+        if (planned->sources[i].connector->source->is_endless) return true;
+    }
+    return false;
+}
+
 static exit_status run(const arguments *given, script *source, program *loaded) {
     run_settings settings = {
         .data_directory = given->data_directory,
         .workers = given->workers,
-        .follow = (given->given & FLAG_FOLLOW) != 0,
+        .follow = (given->given & FLAG_FOLLOW) != 0 || has_endless_source(&loaded->plan),
         .final = (given->given & FLAG_FINAL) != 0,
     };
     run_totals totals;

@@ -50,6 +50,7 @@ void batch_clear(batch *self) {
     self->format = FORMAT_AUTO;
     cells_clear(&self->columns);
     notes_clear(&self->position);
+    self->receipt = 0;
 }
 
 void batch_free(batch *self) {

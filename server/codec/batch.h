@@ -36,6 +36,7 @@ typedef struct batch {
     notes position;             // saved in the checkpoint that holds this batch's output
     buffer envelopes;           // packed
     int64_t earliest_source_ms; // among the envelopes; 0 if it is the time of reading
+    uint64_t receipt; // 0, or a rising number that the source gets back after that checkpoint
 } batch;
 
 record *batch_add(batch *self, size_t start, size_t length, uint64_t offset, uint64_t line);

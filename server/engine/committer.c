@@ -9,9 +9,10 @@
 
 // All that one transaction stores.
 typedef struct checkpoint {
-    notes *positions; // by source
-    notes *marks;     // by sink
-    notes *columns;   // by sink
+    notes *positions;   // by source
+    uint64_t *receipts; // by source
+    notes *marks;       // by sink
+    notes *columns;     // by sink
     buffer dead_letters;
     size_t dead_letter_count;
 } checkpoint;
@@ -29,6 +30,8 @@ static bool cut(pipeline *self, checkpoint *point, checkpoint_reason reason, err
         notes_clear(&point->positions[i]);
         notes_merge(&point->positions[i], &self->sources[i].pending);
         notes_clear(&self->sources[i].pending);
+        point->receipts[i] = self->sources[i].receipt;
+        self->sources[i].receipt = 0;
     }
     buffer_free(&point->dead_letters);
     point->dead_letters = self->dead_letters;
@@ -101,6 +104,11 @@ static bool make_durable(pipeline *self, checkpoint *point, error *err) {
     fault_pass(FAULT_CHECKPOINT_SYNCED);
     if (!store_checkpoint(self, point, err)) return false;
     fault_pass(FAULT_CHECKPOINT_COMMITTED);
+    for (size_t i = 0; i < self->plan->source_count; i++) {
+        const port *source = &self->sources[i];
+        if (point->receipts[i] == 0) continue;
+        source->endpoint->connector->source->committed(source->connector, point->receipts[i]);
+    }
     for (const port *sink = self->sinks; sink < end; sink++) {
         const sink_class *class = sink->endpoint->connector->sink;
         if (class->committed && !class->committed(sink->connector, err)) return false;
@@ -130,7 +138,8 @@ static bool await_checkpoint(pipeline *self, int64_t due_ms) {
     while (self->working_count > 0) {
         if (self->phase != PHASE_RUNNING && !self->commit_soon) {
             pthread_cond_wait(&self->commit_changed, &self->lock);
-        } else if (self->commit_soon || (self->uncommitted && pipeline_is_drained(self)) ||
+        } else if (self->commit_soon || self->is_awaited ||
+                   (self->uncommitted && pipeline_is_drained(self)) ||
                    pthread_cond_timedwait(&self->commit_changed, &self->lock, &due) != 0) {
             break;
         }
@@ -151,7 +160,7 @@ static void commit_while_running(pipeline *self, checkpoint *point) {
     while (await_checkpoint(self, due_ms)) {
         due_ms = clock_steady_ms() + self->plan->checkpoint_ms;
         self->turn_taken = true;
-        self->uncommitted = false;
+        self->uncommitted = self->is_awaited = false;
         self->commit_soon = needs_barrier(self);
         pthread_mutex_unlock(&self->lock);
         bool prepared = cut(self, point, CHECKPOINT_RUNNING, &err);
@@ -202,6 +211,7 @@ void *committer_main(void *argument) {
     pipeline *self = argument;
     checkpoint point = {
         .positions = memory_zeroed(self->plan->source_count, sizeof(notes)),
+        .receipts = memory_zeroed(self->plan->source_count, sizeof(uint64_t)),
         .marks = memory_zeroed(self->plan->sink_count, sizeof(notes)),
         .columns = memory_zeroed(self->plan->sink_count, sizeof(notes)),
     };
@@ -209,6 +219,7 @@ void *committer_main(void *argument) {
     commit_while_running(self, &point);
     if (!finish(self, &point, &err)) pipeline_fail(self, PHASE_BROKEN, &err);
     free_notes(point.positions, self->plan->source_count);
+    free(point.receipts);
     free_notes(point.marks, self->plan->sink_count);
     free_notes(point.columns, self->plan->sink_count);
     buffer_free(&point.dead_letters);

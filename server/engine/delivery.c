@@ -123,6 +123,7 @@ bool deliver(pipeline *self, job *one) {
     output_clear(made);
     if (one->is_complete && one->source != NULL) {
         keep_position(one->source, &one->input.position);
+        if (one->input.receipt != 0) one->source->receipt = one->input.receipt;
         self->events_in += one->input.count;
     }
     fault_pass(FAULT_BATCH_DELIVERED);

@@ -24,10 +24,21 @@ void pipeline_fail(pipeline *self, pipeline_phase phase, const error *cause) {
 }
 
 void pipeline_stop(pipeline *self) {
+    port *end = self->sources + self->plan->source_count;
+    bool is_read_on = false;
     pthread_mutex_lock(&self->lock);
+    bool is_first = !self->interrupted;
     self->interrupted = true;
-    enter_phase(self, PHASE_STOPPING);
+    for (port *source = self->sources; is_first && source < end; source++) {
+        source->winds_down = source->endpoint->connector->source->wind_down != NULL;
+        is_read_on |= source->winds_down;
+    }
+    if (is_first && !is_read_on) enter_phase(self, PHASE_STOPPING);
     pthread_mutex_unlock(&self->lock);
+    for (port *source = self->sources; is_read_on && source < end; source++) {
+        const source_class *class = source->endpoint->connector->source;
+        if (class->wind_down != NULL) class->wind_down(source->connector);
+    }
 }
 
 void pipeline_pulse(pipeline *self) {

@@ -30,7 +30,10 @@ typedef struct port {
     void *connector;
     notes pending; // a source's positions, delivered and not yet in a checkpoint; by the turn
     size_t compact_at_bytes;
-    bool ready; // a source may have input; by the lock
+    uint64_t receipt;      // the same, for the last batch that had one
+    struct worker *reader; // during `read`
+    bool winds_down;       // by the lock
+    bool ready;            // a source may have input; by the lock
     bool ended;
     bool has_caught_up;      // once, so that the streams that join its tables may start
     read_result last_result; // by the turn to read
@@ -94,6 +97,7 @@ struct pipeline {
     bool mid_batch; // the oldest job is delivered in part, so no checkpoint can be cut
     bool committer_waits;
     bool uncommitted;
+    bool is_awaited;  // a source waits for the commit of a batch that is delivered
     bool commit_soon; // dead letters or changes have piled up, or a barrier is due: nothing is read
     bool pulse_due;
     bool has_had_job; // since the last pulse

@@ -55,6 +55,19 @@ static bool may_write(connector_host *host, const char *path, error *err) {
     return role == NULL || error_set(err, "%s is %s; write to another path", path, role);
 }
 
+static ruling verify(connector_host *host, const char *text, size_t length, const notes *table,
+                     error *err) {
+    const port *self = (port *)host;
+    return program_verify(self->reader->program, self - self->owner->sources, text, length, table,
+                          err);
+}
+
+static ruling try_records(connector_host *host, const batch *trial, size_t *index, error *err) {
+    const port *self = (port *)host;
+    return program_try_records(self->reader->program, self - self->owner->sources, trial, index,
+                               err);
+}
+
 static bool load_notes(const pipeline *self, const char *key, notes *out, error *err) {
     return self->store == NULL || store_load_notes(self->store, self->script->name, key, out, err);
 }
@@ -67,6 +80,7 @@ static bool prepare_port(pipeline *self, port *one, const endpoint *planned, con
     one->owner_key = text_format("%s/%s/%s", role, planned->connector->kind, planned->name);
     one->host = (connector_host){
         .name = planned->name,
+        .server_directory = self->settings->is_served ? self->settings->data_directory : NULL,
         .options = &planned->options,
         .format = planned->format,
         .loop = loop,
@@ -79,6 +93,8 @@ static bool prepare_port(pipeline *self, port *one, const endpoint *planned, con
         .hasten_checkpoint = hasten_checkpoint,
         .save = save,
         .may_write = may_write,
+        .verify = verify,
+        .try_records = try_records,
     };
     return load_notes(self, one->owner_key, &one->host.saved, err);
 }

@@ -179,6 +179,40 @@ bool program_run(program *self, task *work, int64_t source, error *err) {
     return stage_end(&self->stage, err);
 }
 
+// The function returns whether it accepts, and may add a reason.
+static ruling ask(program *self, const char *function, int argument_count, error *err) {
+    if (!vm_call(self->lua, function, argument_count, 2, err)) {
+        bool is_usable = vm_guard(self->lua)->cause == OVERRUN_NONE || program_renew(self, err);
+        return is_usable ? RULING_FAILED : RULING_BROKEN;
+    }
+    bool accepts = lua_toboolean(self->lua, -2);
+    if (lua_isstring(self->lua, -1)) error_set(err, "%s", lua_tostring(self->lua, -1));
+    lua_pop(self->lua, 2);
+    return accepts ? RULING_ACCEPTED : RULING_REFUSED;
+}
+
+ruling program_verify(program *self, int64_t source, const char *text, size_t length,
+                      const notes *table, error *err) {
+    // Lua copies them, so that running out of memory there is an error that can be caught.
+    lua_pushinteger(self->lua, (lua_Integer)source);
+    lua_pushlightuserdata(self->lua, (void *)text);
+    lua_pushinteger(self->lua, (lua_Integer)length);
+    lua_pushlightuserdata(self->lua, (void *)table);
+    return ask(self, "verify", 4, err);
+}
+
+ruling program_try_records(program *self, int64_t source, const batch *trial, size_t *index,
+                           error *err) {
+    task stand_in = {.input = trial, .count = (uint32_t)trial->count};
+    task *work = self->stage.task;
+    self->stage.task = &stand_in;
+    lua_pushinteger(self->lua, (lua_Integer)source);
+    ruling result = ask(self, "try_records", 1, err);
+    *index = stand_in.next;
+    self->stage.task = work;
+    return result;
+}
+
 void program_free(program *self) {
     if (self == NULL) return;
     vm_free(self->lua);

@@ -19,4 +19,9 @@ program *program_load(script *source, error *err);
 bool program_run(program *self, task *work, int64_t source, error *err);
 // Replaces a VM that the guard has stopped.
 bool program_renew(program *self, error *err);
+// Between two tasks. These serve a connector's host; see connectors/connector.h.
+ruling program_verify(program *self, int64_t source, const char *text, size_t length,
+                      const notes *table, error *err);
+ruling program_try_records(program *self, int64_t source, const batch *trial, size_t *index,
+                           error *err);
 void program_free(program *self);

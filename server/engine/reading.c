@@ -3,6 +3,7 @@
 #include "engine/pipeline.h"
 
 static bool may_read(const pipeline *self, const port *source) {
+    if (self->interrupted) return source->winds_down && source->ready;
     const bool *awaits = source->endpoint->awaits;
     for (size_t i = 0; awaits != NULL && i < self->plan->source_count; i++) {
         if (awaits[i] && !self->sources[i].has_caught_up) return false;
@@ -50,6 +51,9 @@ static bool fill_job(pipeline *self, job *one, port *source) {
         source->last_result =
             source->endpoint->connector->source->read(source->connector, &one->input, &err);
         if (source->last_result == READ_FAILED) pipeline_fail(self, PHASE_STOPPING, &err);
+        if (source->last_result == READ_END && source->endpoint->connector->source->is_endless) {
+            return false;
+        }
         // A source's end may let time move on.
         if (source->last_result != READ_BATCH &&
             !(source->last_result == READ_END && self->plan->has_timers)) {
@@ -62,7 +66,18 @@ static bool fill_job(pipeline *self, job *one, port *source) {
     return true;
 }
 
+// Its input has not ended, so time stays where it is.
+static void note_wound_down(pipeline *self, port *source) {
+    source->last_result = READ_WAIT;
+    source->winds_down = source->ready = false;
+    for (size_t i = 0; i < self->plan->source_count; i++) {
+        if (self->sources[i].winds_down) return;
+    }
+    if (self->phase == PHASE_RUNNING) self->phase = PHASE_STOPPING;
+}
+
 static void note_result(pipeline *self, port *source) {
+    if (source->winds_down && source->last_result == READ_END) note_wound_down(self, source);
     read_result result = source->last_result;
     source->ended = result == READ_END;
     // A source that woke itself while it was read has more to give.
@@ -82,7 +97,10 @@ bool try_to_read(worker *self) {
     port *source = next_source(owner);
     if (source == NULL && !owner->pulse_due) return false;
     if (source == NULL) owner->pulse_due = false;
-    if (source != NULL) source->ready = false;
+    if (source != NULL) {
+        source->ready = false;
+        source->reader = self;
+    }
     job *one = take_spare_job(self);
     owner->reading = true;
     pthread_mutex_unlock(&owner->lock);

@@ -8,6 +8,7 @@ typedef struct run_settings {
     unsigned workers;           // 0: as the script says
     bool follow;
     bool final;
+    bool is_served; // `neap serve` started this process, and holds the listening sockets
 } run_settings;
 
 typedef struct run_totals {

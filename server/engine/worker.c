@@ -19,7 +19,8 @@ bool pipeline_is_drained(const pipeline *self) {
 }
 
 void tell_committer(pipeline *self) {
-    if (self->committer_waits || self->commit_soon || pipeline_is_drained(self)) {
+    if (self->committer_waits || self->commit_soon || self->is_awaited ||
+        pipeline_is_drained(self)) {
         pthread_cond_signal(&self->commit_changed);
     }
 }
@@ -46,6 +47,7 @@ static bool try_to_deliver(pipeline *self) {
         self->mid_batch = one->is_open = !one->is_complete;
     }
     if (delivered && one->is_complete) {
+        self->is_awaited |= one->input.receipt != 0;
         self->next_to_deliver++;
         self->spare_jobs[self->spare_count++] = one;
     }

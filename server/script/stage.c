@@ -240,29 +240,39 @@ static bool open_envelope(stage *self, const record *one) {
     return facts->is_tombstone;
 }
 
-found stage_next_record(stage *self, bool as_bytes) {
+static inline found read_record(stage *self, const record *one, bool as_bytes) {
     const batch *input = self->task->input;
     document *value = self->document;
+    if (one->problem != 0) {
+        error_set(&self->problem, "%s", input->problems.data + one->problem - 1);
+        return FOUND_NOTHING;
+    }
+    if (one->envelope != 0 && open_envelope(self, one)) return (found)FOUND_TOMBSTONE;
+    if (input->format == FORMAT_AUTO) {
+        value->number = (double)one->offset;
+        return FOUND_NUMBER;
+    }
+    if (as_bytes || input->format == FORMAT_LINES || input->format == FORMAT_BYTES) {
+        value->text = input->data.data + one->start;
+        value->length = (int32_t)one->length;
+        return FOUND_STRING;
+    }
+    uint32_t root = decode(self, input->data.data + one->start, one);
+    return root != 0 ? document_read(value, root) : FOUND_NOTHING;
+}
+
+found stage_next_record(stage *self, bool as_bytes) {
     for (const record *one; (one = take_record(self)) != NULL;) {
-        const char *step = "read";
-        const char *problem = self->problem.message;
-        if (one->problem != 0) {
-            problem = input->problems.data + one->problem - 1;
-        } else if (one->envelope != 0 && open_envelope(self, one)) {
-            return (found)FOUND_TOMBSTONE;
-        } else if (input->format == FORMAT_AUTO) {
-            value->number = (double)one->offset;
-            return FOUND_NUMBER;
-        } else if (as_bytes || input->format == FORMAT_LINES || input->format == FORMAT_BYTES) {
-            value->text = input->data.data + one->start;
-            value->length = (int32_t)one->length;
-            return FOUND_STRING;
-        } else {
-            uint32_t root = decode(self, input->data.data + one->start, one);
-            if (root != 0) return document_read(value, root);
-            step = "decode";
-        }
-        stage_fail(self, step, "", 0, problem, NULL, 0, NULL, 0, false);
+        found kind = read_record(self, one, as_bytes);
+        if (kind != FOUND_NOTHING) return kind;
+        stage_fail(self, one->problem != 0 ? "read" : "decode", "", 0, self->problem.message, NULL,
+                   0, NULL, 0, false);
     }
     return FOUND_NOTHING;
+}
+
+found stage_try_record(stage *self, bool as_bytes) {
+    self->progress++;
+    document_clear(self->document);
+    return read_record(self, &self->task->input->records[self->task->next], as_bytes);
 }

@@ -123,6 +123,9 @@ bool stage_recover(stage *self);
 // `as_bytes` it is not decoded. A record that cannot be decoded fails here, and is passed over.
 // A record with an envelope may give FOUND_TOMBSTONE.
 found stage_next_record(stage *self, bool as_bytes);
+// Between tasks: the same for the record at a stand-in task's `next`. It does not move on, and a
+// bad record gives FOUND_NOTHING and sets `problem`.
+found stage_try_record(stage *self, bool as_bytes);
 // Later levels. Takes the next message or timer, or returns false at the stretch's end.
 bool stage_next_unit(stage *self);
 // From here on, a failure leaves what the unit has done so far.
