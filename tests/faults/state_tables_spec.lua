@@ -22,9 +22,9 @@ describe("an error in a table step", function()
 
     contest:prepare()
     for turn, workers in ipairs(Contest.WORKERS) do
-      local result = contest:start(workers, "--final --set broken_from=" .. turn * 1000).finish()
+      local result = contest:start(workers, "--final --set broken_from=" .. turn * 900).finish()
       assert.are.equal(1, result.status, result.err)
-      assert.matches("unlucky " .. turn .. "0%d%d", result.err)
+      assert.matches("unlucky " .. turn * 9 .. "%d%d", result.err)
     end
     contest:run(2)
   end)

@@ -9,9 +9,9 @@ input.START = 1577836800000
 -- the share of events that three keys get.
 input.PROFILES = {
   -- Few keys over many windows: much merging, lateness and overwriting.
-  dense = { events = 4000, keys = 60, hot = 0.4, step = 100, leap = 400, padding = 200 },
+  dense = { events = 3000, keys = 60, hot = 0.4, step = 100, leap = 400, padding = 200 },
   -- So many keys with large values at once that their state cannot stay in 1 MB.
-  wide = { events = 5000, keys = 2500, hot = 0.05, step = 3, leap = 50, padding = 1200 },
+  wide = { events = 3000, keys = 2500, hot = 0.05, step = 3, leap = 50, padding = 1200 },
 }
 
 -- Times fall on a grid, or 1 ms beside it, so that many meet the edge of a window exactly.

@@ -65,7 +65,7 @@ return {
   ]] },
 
   { "dedupe", dead = { "unlucky" }, [[
-    write(keyed():dedupe("first", function(e) return { e.ref or "none", e.n % 8, ("long"):rep(100) } end)
+    write(keyed():dedupe("first", function(e) return { e.ref or "none", e.n % 8, ("long"):rep(150) } end)
       :map(function(e)
         fail_if(e.bad, e.id)
         return e
