@@ -6,6 +6,7 @@ local event = require "neap.event"
 local graph = require "neap.graph"
 local kit = require "neap.kit"
 local links = require "neap.links"
+local replay = require "neap.replay"
 local steps = require "neap.steps"
 local stored = require "neap.state.stored"
 local value = require "neap.value"
@@ -22,10 +23,12 @@ local C = kit.C
 ---@field batchers neap.Batcher[] each after those that feed it
 ---@field compiled table<neap.Node, neap.Forward>
 ---@field extras table<neap.Node, table<string, function>> the second results of builders
+---@field exits table<neap.Node, neap.Forward> what they forward to
 
 ---@class neap.Programs
 ---@field sources neap.Program[]
 ---@field levels neap.Program[] from level 1
+---@field entrances neap.Entrance[]
 
 ---@param builder neap.Builder
 ---@param node neap.Node
@@ -71,8 +74,8 @@ local function converter(source)
     end
   end
   if not values then return convert end
-  return function(index)
-    local item = value.copy(values[index + 1])
+  return function()
+    local item = value.copy(replay.listed_value(values))
     if convert and not rawequal(item, value.tombstone) then return convert(item) end
     return item
   end
@@ -124,8 +127,9 @@ local function build_step(program, node)
   local rows, branches = {}, node.branches and {}
   for role, keyspace in pairs(node.keyspaces or {}) do rows[role] = Rows.of(keyspace) end
   for name, branch in pairs(node.branches or {}) do branches[name] = entry_of(program, branch) end
+  if not branches then program.exits[node] = exit_of(program, node) end
   local handler, extras = build(node.build, node, {
-    f = callable(node, node.f, 1), forward = branches or exit_of(program, node), rows = rows,
+    f = callable(node, node.f, 1), forward = branches or program.exits[node], rows = rows,
     call = function(f, count) return callable(node, f, count) end,
   })
   program.extras[node] = extras or {}
@@ -162,7 +166,7 @@ end
 ---@param source neap.Node?
 ---@return neap.Program
 local function new_program(level, source)
-  return { level = level, source = source, batchers = {}, compiled = {}, extras = {}, drain = error }
+  return { level = level, source = source, batchers = {}, compiled = {}, extras = {}, exits = {}, drain = error }
 end
 
 ---@param program neap.Program
@@ -191,6 +195,7 @@ local function compile_level(level, keyspaces)
   for i, keyspace in ipairs(keyspaces) do
     if keyspace.timed and keyspace.level == level then handlers[-i] = timer_handler(program, keyspace) end
   end
+  replay.open_level(program, handlers)
   program.drain = build(links.level, graph.nodes[1], { f = stored.read, forward = handlers })
   return program
 end
@@ -217,5 +222,6 @@ return function(level_count, keyspaces)
     programs.sources[i] = program
   end
   for level = 1, level_count - 1 do programs.levels[level] = compile_level(level, keyspaces) end
+  programs.entrances = replay.finish()
   return programs
 end

@@ -36,6 +36,7 @@ local endpoint = {}
 ---@field columns string[]?
 ---@field idle number?
 ---@field awaits table<integer, boolean>? the sources, from 0, that are read to their end first
+---@field table string? one whose rows a dead letter of this source could overwrite
 
 local Connector = {
   __index = function(_, name)

@@ -44,7 +44,6 @@ function links.level(parts)
       if entry < 0 then
         handlers[entry]()
       else
-        stage.step = entry
         local value = read()
         if stage.has_companion then handlers[entry](value, (read())) else handlers[entry](value) end
       end

@@ -66,6 +66,7 @@ local function load_script(request)
   plan.max_failures = plan.on_error == "stop" and 1 or plan.max_failures
   plan.sources, plan.sinks, plan.graph = endpoints_of(graph.sources), endpoints_of(graph.sinks), review.describe()
   plan.loaded_paths, plan.modules = graph.loaded_paths, sandbox.modules
+  plan.entrances = programs.entrances
   return plan
 end
 

@@ -4,29 +4,9 @@ local event = require "neap.event"
 local failure = require "neap.failure"
 local ffi = require "ffi"
 local mistake = require "neap.mistake"
-local stored = require "neap.state.stored"
 
 local WHOLE_TASK = 2 ^ 31 - 1
 local LEAST_HELD_UNITS = 1024
-
----The dead letter holds what the unit was given, not what the steps had made of it.
----@param program neap.Program
----@param caught neap.Mistake
-local function report(program, caught)
-  local stage = event.stage
-  local values = program.source and program.source.endpoint.values
-  event.key = false
-  if program.level > 0 then
-    local key = stage.key ~= nil and ffi.string(stage.key, stage.key_length)
-    stage.values = stage.unit_values
-    failure.report(caught, key, failure.text_of(stored.read))
-  elseif values then
-    local index = tonumber(stage.task.input.records[stage.record].offset) + 1
-    failure.report(caught, false, failure.text_of(rawget, values, index))
-  else
-    failure.report(caught, false, nil)
-  end
-end
 
 ---@param program neap.Program
 ---@param place integer
@@ -41,7 +21,7 @@ local function drain(program)
     local ok, caught = xpcall(program.drain, mistake.catch)
     if ok then return end
     drop_held(program, event.stage.first_held)
-    report(program, caught --[[@as neap.Mistake]])
+    failure.report_unit(program, caught --[[@as neap.Mistake]])
   end
 end
 
@@ -65,7 +45,7 @@ local function run_holding(program)
     if ok then
       size = math.min(size * 2, largest)
     elseif count == 1 then
-      report(program, caught --[[@as neap.Mistake]])
+      failure.report_unit(program, caught --[[@as neap.Mistake]])
     else
       C.stage_rewind(stage)
       size = math.ceil(count / 2)

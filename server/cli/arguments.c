@@ -20,8 +20,10 @@ static const flag_spec FLAGS[] = {
     {FLAG_WORKERS, "--workers", "N", "threads that run the script (default: one per core)"},
     {FLAG_FOLLOW, "--follow", NULL, "keep reading as the sources grow"},
     {FLAG_FINAL, "--final", NULL, "no more input will come: leave nothing open for a next run"},
+    {FLAG_REPLAY, "--replay", NULL, "first run the stored dead letters through the script"},
+    {FLAG_FORCE, "--force", NULL, "go ahead although data could be lost or overwritten"},
     {FLAG_VERBOSE, "--verbose", NULL, "also log debug messages"},
-    {FLAG_JSON, "--json", NULL, "print JSON, as this command always does"},
+    {FLAG_JSON, "--json", NULL, "print JSON"},
     {FLAG_HELP, "--help", NULL, "show this help"},
 };
 
@@ -100,8 +102,12 @@ exit_status report(const error *err, exit_status status) {
     return status;
 }
 
+const char *data_directory_of(const arguments *given) {
+    return given->data_directory != NULL ? given->data_directory : ".neap";
+}
+
 store *open_pipeline_data(const arguments *given, error *err) {
-    const char *directory = given->data_directory != NULL ? given->data_directory : ".neap";
+    const char *directory = data_directory_of(given);
     store *data = store_open(directory, STORE_READ, err);
     bool known = false;
     if (data != NULL && store_knows(data, given->words[0], &known, err) && !known) {

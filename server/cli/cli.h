@@ -24,6 +24,8 @@ typedef enum flag {
     FLAG_VERBOSE = 1 << 5,
     FLAG_JSON = 1 << 6,
     FLAG_HELP = 1 << 7,
+    FLAG_FORCE = 1 << 8,
+    FLAG_REPLAY = 1 << 9,
 } flag;
 
 // Points into argv.
@@ -41,6 +43,8 @@ bool arguments_parse(arguments *self, char **argv, unsigned allowed, error *err)
 void arguments_free(arguments *self);
 void print_flags(unsigned flags);
 
+// For the commands that default to .neap.
+const char *data_directory_of(const arguments *given);
 // Opens, for reading, the data directory of the pipeline that the first word names.
 store *open_pipeline_data(const arguments *given, error *err);
 // Logs the error, and returns the status.
@@ -50,3 +54,4 @@ exit_status command_run(const arguments *given);
 exit_status command_check(const arguments *given);
 exit_status command_get(const arguments *given);
 exit_status command_dead_list(const arguments *given);
+exit_status command_dead_drop(const arguments *given);

@@ -1,8 +1,11 @@
+#include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "cli/cli.h"
-#include "engine/run.h"
+#include "store/letters.h"
 
 static bool print_batch(void *context, const char *data, size_t length, error *err) {
     (void)context;
@@ -11,10 +14,48 @@ static bool print_batch(void *context, const char *data, size_t length, error *e
 
 exit_status command_dead_list(const arguments *given) {
     error err;
-    char *log = dead_letter_log(given->words[0]);
     store *data = open_pipeline_data(given, &err);
-    bool listed = data != NULL && store_read_log(data, log, print_batch, NULL, &err);
+    bool listed =
+        data != NULL && store_list_letters(data, given->words[0], print_batch, NULL, &err);
     store_close(data);
-    free(log);
     return listed ? EXIT_DONE : report(&err, EXIT_FAILED);
+}
+
+static bool read_ids(const arguments *given, int64_t *ids, error *err) {
+    for (size_t i = 1; i < given->word_count; i++) {
+        char *end;
+        errno = 0;
+        ids[i - 1] = strtoll(given->words[i], &end, 10);
+        if (*end == '\0' && errno == 0 && ids[i - 1] > 0) continue;
+        return error_set(err, "\"%s\" is not an id; `neap dead list` shows them", given->words[i]);
+    }
+    return true;
+}
+
+// Opening it for writing alone would make a data directory where there is none.
+static bool drop(const arguments *given, const int64_t *ids, uint64_t *dropped, error *err) {
+    store *known = open_pipeline_data(given, err);
+    store *data = known != NULL ? store_open(data_directory_of(given), STORE_WRITE, err) : NULL;
+    store_close(known);
+    bool done = data != NULL &&
+                store_drop_letters(data, given->words[0], ids, given->word_count - 1, dropped, err);
+    store_close(data);
+    return done;
+}
+
+exit_status command_dead_drop(const arguments *given) {
+    error err;
+    uint64_t dropped = 0;
+    int64_t *ids = memory_zeroed(given->word_count, sizeof *ids);
+    exit_status status = !read_ids(given, ids, &err)         ? EXIT_USAGE
+                         : !drop(given, ids, &dropped, &err) ? EXIT_FAILED
+                                                             : EXIT_DONE;
+    free(ids);
+    if (status != EXIT_DONE) return report(&err, status);
+    if (given->given & FLAG_JSON) {
+        printf("{\"dropped\":%" PRIu64 "}\n", dropped);
+    } else {
+        printf("dropped %" PRIu64 " dead letter%s\n", dropped, dropped == 1 ? "" : "s");
+    }
+    return EXIT_DONE;
 }

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,8 +25,9 @@ typedef struct command {
 
 static const command COMMANDS[] = {
     {"run", NULL, "SCRIPT", 1, 1,
-     FLAG_DATA | FLAG_SET | FLAG_WORKERS | FLAG_FOLLOW | FLAG_FINAL | FLAG_VERBOSE, command_run,
-     "Read the script's sources to their end",
+     FLAG_DATA | FLAG_SET | FLAG_WORKERS | FLAG_FOLLOW | FLAG_FINAL | FLAG_REPLAY | FLAG_FORCE |
+         FLAG_VERBOSE,
+     command_run, "Read the script's sources to their end",
      "Without --data, each run starts afresh, replaces its output files and prints dead\n"
      "letters on stderr. With it, a run goes on from where the last one ended or crashed,\n"
      "and writes each event to its files exactly once."},
@@ -39,6 +41,9 @@ static const command COMMANDS[] = {
     {"dead", "list", "NAME", 1, 1, FLAG_DATA | FLAG_JSON, command_dead_list,
      "Print a pipeline's dead letters as JSON Lines",
      "NAME is the script's file name without \".lua\". The data directory defaults to .neap."},
+    {"dead", "drop", "NAME [ID...]", 1, SIZE_MAX, FLAG_DATA | FLAG_JSON, command_dead_drop,
+     "Remove dead letters for good",
+     "It removes those with the given ids, or else all. The data directory defaults to .neap."},
 };
 
 static int print_usage(FILE *to, const command *one) {

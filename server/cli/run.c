@@ -31,19 +31,36 @@ static bool has_endless_source(const plan *planned) {
     return false;
 }
 
+static void on_replayed(void *any_kept, const replay_result *result) {
+    log_printf(LOG_INFO, "replayed %" PRIu64 " dead letter%s, of which %" PRIu64 " failed again%s",
+               result->replayed, result->replayed == 1 ? "" : "s", result->failed_again,
+               result->is_complete ? "" : "; the run stopped before the rest");
+    for (size_t i = 0; i < result->reason_count; i++) {
+        error text;
+        kept_letters_describe(&result->reasons[i], &text);
+        log_printf(LOG_WARN, "%s", text.message);
+    }
+    *(bool *)any_kept = result->kept > 0;
+}
+
 static exit_status run(const arguments *given, script *source, program *loaded) {
+    bool any_kept = false;
     run_settings settings = {
         .data_directory = given->data_directory,
         .workers = given->workers,
         .follow = (given->given & FLAG_FOLLOW) != 0 || has_endless_source(&loaded->plan),
         .final = (given->given & FLAG_FINAL) != 0,
+        .on_replayed = (given->given & FLAG_REPLAY) != 0 ? on_replayed : NULL,
+        .replay_context = &any_kept,
+        .force = (given->given & FLAG_FORCE) != 0,
     };
     run_totals totals;
     error err;
     bool finished = pipeline_run(source, loaded, &settings, &totals, &err);
     metrics_log_summary();
     if (!finished) return report(&err, EXIT_FAILED);
-    if (totals.dead_letters == 0) return EXIT_DONE;
+    if (totals.dead_letters == 0)
+        return any_kept && !totals.interrupted ? EXIT_DEAD_LETTERS : EXIT_DONE;
     const char *noun = totals.dead_letters == 1 ? "dead letter" : "dead letters";
     if (settings.data_directory != NULL) {
         log_printf(LOG_WARN, "%" PRIu64 " %s; see: neap dead list %s --data %s",
@@ -74,7 +91,15 @@ static exit_status describe(const arguments *given, script *source, program *loa
 }
 
 exit_status command_run(const arguments *given) {
-    return with_program(given, run);
+    error err;
+    if ((given->given & FLAG_REPLAY) && given->data_directory == NULL) {
+        error_set(&err, "--replay needs --data, since that is where dead letters are kept");
+    } else if ((given->given & FLAG_FORCE) && !(given->given & FLAG_REPLAY)) {
+        error_set(&err, "--force goes with --replay");
+    } else {
+        return with_program(given, run);
+    }
+    return report(&err, EXIT_USAGE);
 }
 
 exit_status command_check(const arguments *given) {

@@ -14,6 +14,9 @@
 // Sources fill about this much, so that a batch stays in the worker's cache.
 enum { BATCH_TARGET_BYTES = 128 * 1024 };
 
+// A record's `problem` if it is a dead letter for a later level: that level, and then a message.
+enum { RECORD_IS_MESSAGE = INT32_MAX };
+
 typedef struct record {
     uint64_t offset; // where it starts in its partition
     uint64_t line;   // of its first byte, from 1; 0 where there are no lines

@@ -38,6 +38,7 @@ static bool cut(pipeline *self, checkpoint *point, checkpoint_reason reason, err
     point->dead_letter_count = self->dead_letter_count;
     self->dead_letters = (buffer){0};
     self->dead_letter_count = 0;
+    replay_cut(self);
     for (size_t i = 0; i < self->plan->sink_count; i++) {
         port *sink = &self->sinks[i];
         const sink_class *class = sink->endpoint->connector->sink;
@@ -56,7 +57,7 @@ static bool cut(pipeline *self, checkpoint *point, checkpoint_reason reason, err
 
 static bool write_checkpoint(pipeline *self, checkpoint *point, error *err) {
     const char *name = self->script->name;
-    bool written = keeper_write(self, err);
+    bool written = keeper_write(self, err) && replay_write(self, err);
     for (size_t i = 0; written && i < self->plan->source_count; i++) {
         notes_compact(&point->positions[i]);
         written = store_put_notes(self->store, name, self->sources[i].owner_key,
@@ -81,7 +82,8 @@ static bool write_checkpoint(pipeline *self, checkpoint *point, error *err) {
 }
 
 static bool store_checkpoint(pipeline *self, checkpoint *point, error *err) {
-    bool changed = point->dead_letter_count > 0 || keeper_has_changes(self) ||
+    bool changed = point->dead_letter_count > 0 || self->replay.cut.count > 0 ||
+                   keeper_has_changes(self) ||
                    any_notes(point->positions, self->plan->source_count) ||
                    any_notes(point->marks, self->plan->sink_count) ||
                    any_notes(point->columns, self->plan->sink_count);
@@ -104,6 +106,7 @@ static bool make_durable(pipeline *self, checkpoint *point, error *err) {
     fault_pass(FAULT_CHECKPOINT_SYNCED);
     if (!store_checkpoint(self, point, err)) return false;
     fault_pass(FAULT_CHECKPOINT_COMMITTED);
+    replay_committed(self);
     for (size_t i = 0; i < self->plan->source_count; i++) {
         const port *source = &self->sources[i];
         if (point->receipts[i] == 0) continue;

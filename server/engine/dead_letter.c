@@ -1,15 +1,16 @@
+// Describes failures, for people and for the store. replay_letter.c reads the letters back.
 #include <inttypes.h>
-#include <openssl/evp.h>
 
 #include "base/clock.h"
-#include "base/memory.h"
 #include "codec/json_text.h"
 #include "engine/pipeline.h"
+#include "lib/armor.h"
+#include "lib/eid.h"
 
 enum { SHOWN_BYTES = 2000 };
 
-char *dead_letter_log(const char *pipeline_name) {
-    return text_format("dead/%s", pipeline_name);
+static const char *source_name(job *one) {
+    return one->source != NULL ? one->source->host.name : buffer_text(&one->letter_source);
 }
 
 // The record that a failure stems from, or NULL.
@@ -26,13 +27,13 @@ static void write_shown(buffer *out, const char *bytes, size_t length) {
     if (shown < length) buffer_printf(out, "... (%zu bytes)", length);
 }
 
-static void write_report(buffer *out, const job *one, item_ref item) {
+static void write_report(buffer *out, job *one, item_ref item) {
     failure_texts failed = failure_read(item);
     const record *origin = origin_of(one, item);
     const buffer *partition = &one->input.partition;
     if (origin != NULL) {
         buffer_append(out, partition->data, partition->length);
-        if (partition->length == 0) buffer_append_text(out, one->source->host.name);
+        if (partition->length == 0) buffer_append_text(out, source_name(one));
         buffer_printf(out, origin->line > 0 ? ":%" PRIu64 ": " : " at offset %" PRIu64 ": ",
                       origin->line > 0 ? origin->line : origin->offset);
     } else if (failed.facts.has_key) {
@@ -53,15 +54,16 @@ static void write_text_member(buffer *out, const char *key, const char *text, si
     json_write_message(out, text, length);
 }
 
-static void write_bytes(buffer *out, const char *bytes, size_t length) {
-    if (utf8_is_valid(bytes, length)) {
-        write_text_member(out, "bytes", bytes, length);
-        return;
-    }
-    buffer_append_text(out, ",\"bytes_base64\":\"");
-    unsigned char *room = (unsigned char *)buffer_reserve(out, length / 3 * 4 + 5);
-    out->length += (size_t)EVP_EncodeBlock(room, (const unsigned char *)bytes, (int)length);
+static void write_base64_member(buffer *out, const char *key, const char *bytes, size_t length) {
+    buffer_printf(out, ",\"%s\":\"", key);
+    armor_base64(out, bytes, length, false);
     buffer_append_byte(out, '"');
+}
+
+static void write_bytes(buffer *out, const char *bytes, size_t length) {
+    bool is_text = utf8_is_valid(bytes, length);
+    (is_text ? write_text_member : write_base64_member)(out, is_text ? "bytes" : "bytes_base64",
+                                                        bytes, length);
 }
 
 // What it takes to decode the bytes again.
@@ -80,20 +82,75 @@ static void write_format(buffer *out, const batch *input, bool is_record) {
     buffer_append_byte(out, ']');
 }
 
-static void write_origin(buffer *out, const job *one, const record *origin) {
+static void write_origin(buffer *out, job *one, const record *origin) {
     const buffer *partition = &one->input.partition;
-    write_text_member(out, "source", one->source->host.name, strlen(one->source->host.name));
+    write_text_member(out, "source", source_name(one), strlen(source_name(one)));
     if (partition->length > 0) write_text_member(out, "file", partition->data, partition->length);
+    if (partition->length > 0 && !utf8_is_valid(partition->data, partition->length))
+        write_base64_member(out, "file_base64", partition->data, partition->length);
     if (origin->line > 0) buffer_printf(out, ",\"line\":%" PRIu64, origin->line);
     buffer_printf(out, ",\"offset\":%" PRIu64, origin->offset);
+    envelope facts;
+    eid_text room;
+    batch_envelope(&one->input, origin, &facts);
+    if (facts.eid != 0) write_text_member(out, "eid", eid_format(facts.eid, &room), EID_LENGTH);
 }
 
-static void write_letter(buffer *out, const job *one, item_ref item) {
+static void write_envelope(buffer *out, const batch *input, const record *origin) {
+    envelope facts;
+    buffer packed = {0};
+    batch_envelope(input, origin, &facts);
+    envelope_pack(&packed, &facts);
+    write_base64_member(out, "envelope", packed.data, packed.length);
+    buffer_free(&packed);
+}
+
+static const entrance *entrance_of(const plan *planned, int32_t entry) {
+    for (size_t i = 0; i < planned->entrance_count; i++) {
+        if (planned->entrances[i].entry == entry) return &planned->entrances[i];
+    }
+    return NULL;
+}
+
+static void write_place(buffer *out, const failure_texts *failed, const entrance *door) {
+    const event_context *context = &failed->facts.again.context;
+    if (failed->facts.has_key) write_text_member(out, "key", failed->key, failed->facts.key_length);
+    if (failed->facts.has_key && !utf8_is_valid(failed->key, failed->facts.key_length))
+        write_base64_member(out, "key_base64", failed->key, failed->facts.key_length);
+    if (door == NULL) return;
+    if (context->has_window) {
+        buffer_printf(out, ",\"window_start\":%.17g,\"window_end\":%.17g", context->window_start,
+                      context->window_end);
+    }
+    write_text_member(out, "place", door->place, strlen(door->place));
+}
+
+static void write_retry(buffer *out, const failure_texts *failed, const entrance *door) {
+    const message *again = &failed->facts.again;
+    if (door == NULL && again->entry != ENTRY_OF_LIST) {
+        buffer_append_text(out, ",\"lost\":true");
+        return;
+    }
+    write_base64_member(out, "values", failed->values, failed->facts.values_length);
+    if (door == NULL) return;
+    write_text_member(out, "branch", door->branch, strlen(door->branch));
+    if (again->context.lineage != LINEAGE_NONE) {
+        buffer_printf(out, ",\"%s_lineage\":true",
+                      again->context.lineage == LINEAGE_OWN ? "own" : "kept");
+    }
+    buffer_printf(out, ",\"event_time\":%.17g,\"source_time\":%.17g%s%s%s", again->context.time,
+                  again->context.source_time, again->context.is_stamped ? ",\"stamped\":true" : "",
+                  again->has_companion ? ",\"companion\":true" : "",
+                  door->has_twins ? ",\"twins\":true" : "");
+}
+
+static void write_letter(buffer *out, const plan *planned, job *one, item_ref item) {
     failure_texts failed = failure_read(item);
     const record *origin = origin_of(one, item);
+    const entrance *door = entrance_of(planned, failed.facts.again.entry);
     buffer_printf(out, "{\"time\":%" PRId64, clock_wall_ms());
     if (origin != NULL) write_origin(out, one, origin);
-    if (failed.facts.has_key) write_text_member(out, "key", failed.key, failed.facts.key_length);
+    write_place(out, &failed, door);
     write_text_member(out, "step", failed.step, strlen(failed.step));
     if (failed.facts.script_line > 0) {
         write_text_member(out, "script", failed.script, strlen(failed.script));
@@ -102,15 +159,22 @@ static void write_letter(buffer *out, const job *one, item_ref item) {
     write_text_member(out, "message", failed.message, strlen(failed.message));
     write_format(out, &one->input, failed.facts.is_record);
     write_bytes(out, failed.bytes, failed.facts.bytes_length);
+    if (failed.facts.is_record && origin != NULL && origin->problem != 0)
+        buffer_append_text(out, ",\"cut_short\":true");
+    // What only a replay needs follows a tab, at which listing stops.
+    buffer_append_byte(out, '\t');
+    if (origin != NULL && origin->envelope != 0) write_envelope(out, &one->input, origin);
+    if (!failed.facts.is_record) write_retry(out, &failed, door);
     buffer_append_text(out, "}\n");
 }
 
-void dead_letters_describe(job *one, bool for_store) {
+void dead_letters_describe(const pipeline *self, job *one) {
     const outlet *failures = &one->result->outlets[failure_outlet(one->result)];
     buffer_reset(&one->reports, BATCH_TARGET_BYTES);
     buffer_reset(&one->dead_letters, BATCH_TARGET_BYTES);
     for (size_t i = 0; i < failures->count; i++) {
-        write_report(&one->reports, one, (item_ref){failures, i});
-        if (for_store) write_letter(&one->dead_letters, one, (item_ref){failures, i});
+        item_ref item = {failures, i};
+        write_report(&one->reports, one, item);
+        if (self->store != NULL) write_letter(&one->dead_letters, self->plan, one, item);
     }
 }

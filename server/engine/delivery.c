@@ -51,13 +51,16 @@ bool write_empty_headers(pipeline *self, error *err) {
 }
 
 // The failure that stops the pipeline, or their number if none does. Failures are in a row if no
-// record between theirs has passed.
+// record between theirs has passed. Dead letters that fail again would all be, so they do not
+// count.
 static size_t count_failures(pipeline *self, job *one, const outlet *failures) {
     for (size_t i = 0; i < failures->count; i++) {
         int64_t failed = record_of_head(failures->items[i].head);
+        bool is_replayed = one->news.is_replay && failed != NO_RECORD;
         if (failed > one->last_failed + 1) self->failures_in_a_row = 0;
+        if (is_replayed && failed != one->last_failed) one->failed_again++;
         one->last_failed = failed;
-        if (++self->failures_in_a_row >= self->plan->max_failures) return i;
+        if (!is_replayed && ++self->failures_in_a_row >= self->plan->max_failures) return i;
         if (failure_read((item_ref){failures, i}).facts.is_fatal) return i;
     }
     if (one->is_complete && one->last_failed + 1 < (int64_t)one->input.count)
@@ -121,7 +124,9 @@ bool deliver(pipeline *self, job *one) {
     self->failures += failures->count;
     for (size_t i = 0; i < made->sink_count; i++) self->events_out += made->outlets[i].count;
     output_clear(made);
-    if (one->is_complete && one->source != NULL) {
+    if (one->is_complete && one->news.is_replay) {
+        replay_delivered(self, one);
+    } else if (one->is_complete && one->source != NULL) {
         keep_position(one->source, &one->input.position);
         if (one->input.receipt != 0) one->source->receipt = one->input.receipt;
         self->events_in += one->input.count;

@@ -43,6 +43,8 @@ void job_free(job *self) {
     output_free(&self->merged);
     buffer_free(&self->reports);
     buffer_free(&self->dead_letters);
+    buffer_free(&self->letter_ids);
+    buffer_free(&self->letter_source);
     free(self->news.changes);
     free(self->frontiers);
     free(self->outputs);

@@ -45,6 +45,12 @@ typedef struct job {
     buffer reports;      // a C string for each failure in it, for people
     buffer dead_letters; // a line of JSON for each, if there is a store
     int64_t last_failed; // the record of the last failure that was delivered
+
+    // If `news.is_replay`. Its letters may be from a source that the script no longer has.
+    buffer letter_ids; // of `id_range`s
+    buffer letter_source;
+    uint32_t failed_again;
+    bool ends_replay;
 } job;
 
 void job_init(job *self, const job_shape *shape);

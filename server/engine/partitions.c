@@ -113,7 +113,7 @@ static void list_all(pipeline *owner, time_news *news, known_partition *current)
 }
 
 static known_partition *partition_of(pipeline *owner, const job *one) {
-    if (one->input.count == 0) return NULL;
+    if (one->input.count == 0 || one->source == NULL) return NULL;
     const buffer *name = &one->input.partition;
     bool is_named = one->source->endpoint->connector->source->list_partitions != NULL;
     return find(owner, (size_t)(one->source - owner->sources), name->data,

@@ -139,15 +139,23 @@ static bool equip_workers(pipeline *self, error *err) {
     return true;
 }
 
+static bool start_replay(pipeline *self, error *err) {
+    const run_settings *given = self->settings;
+    return given->on_replayed == NULL ||
+           pipeline_replay(self, given->force, given->on_replayed, given->replay_context, err);
+}
+
 static void run_on_loop(pipeline *self, uv_loop_t *loop) {
     monitor watcher;
     uv_async_init(loop, &self->finished, on_finished);
-    self->failed = !ports_open(self, loop, &self->failure) || !equip_workers(self, &self->failure);
+    self->failed = !ports_open(self, loop, &self->failure) ||
+                   !equip_workers(self, &self->failure) || !start_replay(self, &self->failure);
     if (!self->failed) {
         monitor_start(&watcher, self, loop);
         run_threads(self, loop);
         monitor_stop(&watcher);
     }
+    replay_end(self);
     ports_close(self);
     uv_close((uv_handle_t *)&self->finished, NULL);
     uv_run(loop, UV_RUN_DEFAULT);

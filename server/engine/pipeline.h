@@ -11,6 +11,7 @@
 
 #include "engine/keeper.h"
 #include "engine/partitions.h"
+#include "engine/replay_parts.h"
 #include "engine/run.h"
 #include "script/sink_form.h"
 #include "store/store.h"
@@ -73,6 +74,7 @@ struct pipeline {
     job_shape shape;
     state_keeper keeper;
     partition_book partitions;
+    replay replay;
     job *jobs;
     uv_async_t finished;
 
@@ -126,6 +128,8 @@ void ports_free(pipeline *self);
 
 // reading.c. With the lock, which it drops meanwhile. Returns false if there is nothing to try.
 bool try_to_read(worker *self);
+// With the lock: whether a table that the source's events look up has yet to be read.
+bool awaits_table(const pipeline *self, const port *source);
 
 // worker.c
 void *worker_main(void *argument);
@@ -143,7 +147,7 @@ bool write_events(pipeline *self, const job *one, position limit, error *err);
 bool write_empty_headers(pipeline *self, error *err);
 
 // dead_letter.c. Fills the job's `reports` and `dead_letters` from its failures.
-void dead_letters_describe(job *one, bool for_store);
+void dead_letters_describe(const pipeline *self, job *one);
 
 // committer.c. Ends after the workers have, with the last checkpoint, and then sends `finished`.
 void *committer_main(void *argument);

@@ -41,6 +41,10 @@ static bool get_flag(lua_State *lua, const char *key) {
     return flag;
 }
 
+static char *copy_if_given(lua_State *lua, const char *key) {
+    return get_flag(lua, key) ? text_copy(get_text(lua, key)) : NULL;
+}
+
 // A set of numbers from 0 to `size` less one, as a flag for each. NULL if it is absent.
 static bool *get_set(lua_State *lua, const char *key, size_t size) {
     lua_getfield(lua, -1, key);
@@ -80,6 +84,7 @@ static void read_endpoint(lua_State *lua, endpoint *out, size_t peer_count) {
     out->format = format_named(get_text(lua, "format"));
     out->idle_ms = (int64_t)get_number(lua, "idle", DEFAULT_IDLE_MS);
     out->awaits = get_set(lua, "awaits", peer_count);
+    out->table = copy_if_given(lua, "table");
     for (int i = 1, count = push_list(lua, "options"); i <= count; i++) {
         lua_rawgeti(lua, -1, i);
         read_option(lua, &out->options);
@@ -136,7 +141,7 @@ static void read_keyspaces(lua_State *lua, plan *out) {
             .name = text_copy(get_text(lua, "name")),
             .kind = text_copy(get_text(lua, "kind")),
             .place = text_copy(get_text(lua, "place")),
-            .cached_in = get_flag(lua, "cached_in") ? text_copy(get_text(lua, "cached_in")) : NULL,
+            .cached_in = copy_if_given(lua, "cached_in"),
             .version = (int64_t)get_number(lua, "version", 1),
             .copy_of = (int64_t)get_number(lua, "copy_of", -1),
             .can_migrate = get_flag(lua, "migrate"),
@@ -153,12 +158,31 @@ static void read_keyspaces(lua_State *lua, plan *out) {
     lua_pop(lua, 1);
 }
 
+static void read_entrances(lua_State *lua, plan *out) {
+    out->entrance_count = (size_t)push_list(lua, "entrances");
+    out->entrances = memory_zeroed(out->entrance_count, sizeof(entrance));
+    for (size_t i = 0; i < out->entrance_count; i++) {
+        lua_rawgeti(lua, -1, (int)i + 1);
+        out->entrances[i] = (entrance){
+            .place = text_copy(get_text(lua, "place")),
+            .branch = text_copy(get_text(lua, "branch")),
+            .table = copy_if_given(lua, "table"),
+            .has_twins = get_flag(lua, "has_twins"),
+            .entry = (int32_t)get_number(lua, "entry", 0),
+            .level = (uint32_t)get_number(lua, "level", 0),
+        };
+        lua_pop(lua, 1);
+    }
+    lua_pop(lua, 1);
+}
+
 static void read_plan(lua_State *lua, plan *out) {
     double workers = get_number(lua, "workers", 0);
     double max_failures = get_number(lua, "max_failures", DEFAULT_MAX_FAILURES);
     out->sources = read_endpoints(lua, "sources", &out->source_count);
     out->sinks = read_endpoints(lua, "sinks", &out->sink_count);
     read_keyspaces(lua, out);
+    read_entrances(lua, out);
     out->level_count = (size_t)get_number(lua, "level_count", 1);
     out->memory_bytes = (size_t)get_number(lua, "memory", DEFAULT_MEMORY_BYTES);
     out->workers = workers < MAX_WORKERS ? (unsigned)workers : MAX_WORKERS;
@@ -216,6 +240,7 @@ static void free_endpoints(endpoint *endpoints, size_t count) {
         free(endpoints[i].place);
         options_free(&endpoints[i].options);
         free(endpoints[i].awaits);
+        free(endpoints[i].table);
         cells_free(&endpoints[i].columns);
     }
     free(endpoints);
@@ -234,6 +259,12 @@ void plan_free(plan *self) {
     free_endpoints(self->sources, self->source_count);
     free_endpoints(self->sinks, self->sink_count);
     free(self->keyspaces);
+    for (entrance *one = self->entrances; one < self->entrances + self->entrance_count; one++) {
+        free(one->place);
+        free(one->branch);
+        free(one->table);
+    }
+    free(self->entrances);
     free(self->graph);
     for (size_t i = 0; i < self->loaded_path_count; i++) free(self->loaded_paths[i]);
     free(self->loaded_paths);

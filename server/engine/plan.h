@@ -17,7 +17,18 @@ typedef struct endpoint {
     cells columns;   // of a sink, as given or as its type has them
     int64_t idle_ms; // of a source
     bool *awaits;    // of a source, by source: the tables that are read to their end before it
+    char *table;     // of a source: NULL, or one whose rows a dead letter could overwrite
 } endpoint;
+
+// Where a dead letter goes back into a later level; see lua/neap/replay.lua.
+typedef struct entrance {
+    char *place;
+    char *branch;
+    char *table; // as in `endpoint`
+    bool has_twins;
+    int32_t entry;
+    uint32_t level;
+} entrance;
 
 typedef struct plan {
     endpoint *sources;
@@ -26,6 +37,8 @@ typedef struct plan {
     size_t sink_count;
     keyspace_plan *keyspaces;
     size_t keyspace_count;
+    entrance *entrances;
+    size_t entrance_count;
     size_t level_count;
     bool has_timers;
     size_t memory_bytes;

@@ -2,13 +2,16 @@
 #include "base/fault.h"
 #include "engine/pipeline.h"
 
-static bool may_read(const pipeline *self, const port *source) {
-    if (self->interrupted) return source->winds_down && source->ready;
+bool awaits_table(const pipeline *self, const port *source) {
     const bool *awaits = source->endpoint->awaits;
     for (size_t i = 0; awaits != NULL && i < self->plan->source_count; i++) {
-        if (awaits[i] && !self->sources[i].has_caught_up) return false;
+        if (awaits[i] && !self->sources[i].has_caught_up) return true;
     }
-    return source->ready;
+    return false;
+}
+
+static bool may_read(const pipeline *self, const port *source) {
+    return source->ready && (self->interrupted ? source->winds_down : !awaits_table(self, source));
 }
 
 // A finite run reads its sources one after another, so that merged output has one order.
@@ -36,6 +39,7 @@ static job *take_spare_job(worker *self) {
 }
 
 static input_end end_so_far(const pipeline *self) {
+    if (self->replay.phase == REPLAY_READING) return INPUT_GOES_ON;
     for (size_t i = 0; i < self->plan->source_count; i++) {
         if (self->sources[i].last_result != READ_END) return INPUT_GOES_ON;
     }
@@ -46,8 +50,12 @@ static input_end end_so_far(const pipeline *self) {
 static bool fill_job(pipeline *self, job *one, port *source) {
     batch_clear(&one->input);
     one->source = source;
+    error err;
+    if (one->news.is_replay && !replay_fill(self, one, &err)) {
+        pipeline_fail(self, PHASE_STOPPING, &err);
+        return false;
+    }
     if (source != NULL) {
-        error err;
         source->last_result =
             source->endpoint->connector->source->read(source->connector, &one->input, &err);
         if (source->last_result == READ_FAILED) pipeline_fail(self, PHASE_STOPPING, &err);
@@ -84,8 +92,6 @@ static void note_result(pipeline *self, port *source) {
     source->has_caught_up |=
         source->ended || (result == READ_WAIT && self->settings->follow && !source->ready);
     source->ready = !source->ended && (source->ready || result == READ_BATCH);
-    if (end_so_far(self) != INPUT_GOES_ON && self->phase == PHASE_RUNNING)
-        self->phase = PHASE_STOPPING;
 }
 
 bool try_to_read(worker *self) {
@@ -94,20 +100,26 @@ bool try_to_read(worker *self) {
         owner->commit_soon || self->has_unfinished_read) {
         return false;
     }
-    port *source = next_source(owner);
-    if (source == NULL && !owner->pulse_due) return false;
+    // Dead letters are older than any input, so they go first; live input gets every other turn.
+    bool may_replay = replay_may_read(owner);
+    bool replay_is_next = may_replay && (!owner->settings->follow || owner->next_number % 2 == 0);
+    port *source = replay_is_next ? NULL : next_source(owner);
+    if (source == NULL && !may_replay && !owner->pulse_due) return false;
     if (source == NULL) owner->pulse_due = false;
     if (source != NULL) {
         source->ready = false;
         source->reader = self;
     }
     job *one = take_spare_job(self);
+    one->news.is_replay = may_replay && source == NULL;
     owner->reading = true;
     pthread_mutex_unlock(&owner->lock);
     bool is_filled = fill_job(owner, one, source);
     pthread_mutex_lock(&owner->lock);
     owner->reading = false;
     if (source != NULL) note_result(owner, source);
+    if (end_so_far(owner) != INPUT_GOES_ON && owner->phase == PHASE_RUNNING)
+        owner->phase = PHASE_STOPPING;
     if (is_filled) {
         one->number = owner->next_number++;
         one->is_open = true;

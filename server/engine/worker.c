@@ -15,7 +15,7 @@ bool pipeline_is_drained(const pipeline *self) {
     for (size_t i = 0; i < self->plan->source_count; i++) {
         if (self->sources[i].ready) return false;
     }
-    return !self->reading && oldest_job(self) == NULL;
+    return !self->reading && oldest_job(self) == NULL && !replay_may_read(self);
 }
 
 void tell_committer(pipeline *self) {
@@ -37,7 +37,7 @@ static bool try_to_deliver(pipeline *self) {
     one->is_open = false;
     pthread_mutex_unlock(&self->lock);
     bool delivered = deliver(self, one);
-    bool piled_up = self->dead_letters.length > COMMIT_AT_BYTES;
+    bool piled_up = self->dead_letters.length + self->replay.delivered.ids.length > COMMIT_AT_BYTES;
     if (delivered && !one->is_complete) job_resume(one);
     pthread_mutex_lock(&self->lock);
     self->turn_taken = false;
@@ -47,7 +47,7 @@ static bool try_to_deliver(pipeline *self) {
         self->mid_batch = one->is_open = !one->is_complete;
     }
     if (delivered && one->is_complete) {
-        self->is_awaited |= one->input.receipt != 0;
+        self->is_awaited |= one->input.receipt != 0 || self->replay.phase == REPLAY_DELIVERED;
         self->next_to_deliver++;
         self->spare_jobs[self->spare_count++] = one;
     }
@@ -96,7 +96,7 @@ static void work_on(worker *self, job *one, part *mine) {
     pthread_mutex_unlock(&owner->lock);
     job_advance(one);
     bool has_result = one->level == owner->shape.level_count;
-    if (has_result) dead_letters_describe(one, owner->store != NULL);
+    if (has_result) dead_letters_describe(owner, one);
     pthread_mutex_lock(&owner->lock);
     one->is_open = true;
     if (!has_result) pthread_cond_broadcast(&owner->work_changed);

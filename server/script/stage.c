@@ -14,6 +14,7 @@ void stage_free(stage *self) {
     buffer_free(&self->stretch_place.tail);
     buffer_free(&self->held);
     buffer_free(&self->tick_times);
+    buffer_free(&self->retry);
     buffer_free(&self->lineages);
     buffer_free(&self->own_lineage);
     buffer_free(&self->merged_lineage);
@@ -263,6 +264,10 @@ static inline found read_record(stage *self, const record *one, bool as_bytes) {
 
 found stage_next_record(stage *self, bool as_bytes) {
     for (const record *one; (one = take_record(self)) != NULL;) {
+        if (one->problem == RECORD_IS_MESSAGE) {
+            stage_send_record(self, one);
+            continue;
+        }
         found kind = read_record(self, one, as_bytes);
         if (kind != FOUND_NOTHING) return kind;
         stage_fail(self, one->problem != 0 ? "read" : "decode", "", 0, self->problem.message, NULL,

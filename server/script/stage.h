@@ -32,6 +32,10 @@ typedef struct event_context {
     int32_t lineage;
 } event_context;
 
+// A message's entry is its step, or that plus a multiple of ENTRIES_PER_ROLE if only a dead letter
+// enters there (lua/neap/replay.lua).
+enum { ENTRY_NONE = 0, ENTRY_OF_LIST = -1, ENTRIES_PER_ROLE = 1 << 24 };
+
 // A point to which output and state can be taken back.
 typedef struct stage_mark {
     uint32_t serial;
@@ -59,7 +63,9 @@ typedef struct stage {
     const char *key; // NULL if it has none
     int32_t key_length;
     bool has_companion; // a message's second value
-    double due;         // of a timer
+    double due;         // of a timer, with its row's header and lineage
+    row_header unit_header;
+    int32_t unit_lineage;
     const char *suffix;
     int32_t suffix_length;
 
@@ -102,6 +108,7 @@ typedef struct stage {
     bool wraps_tombstone;
     notes proposals; // of columns: by target, the sink and the serial
     error problem;
+    buffer retry; // a message and its values, for the next failure
 } stage;
 
 // stage.c
@@ -146,6 +153,10 @@ int32_t stage_add_lineage(stage *self, int32_t lineage);
 
 // stage_fail.c
 
+// Says where and how the next failure's dead letter would run again, in the current context, unless
+// that is as the current record or message. `values` is in the encoding of state.
+void stage_set_retry(stage *self, int32_t entry, const char *values, size_t length,
+                     bool has_companion);
 // Takes back the unit's work and reports it. `bytes` replaces the record's own, unless NULL.
 void stage_fail(stage *self, const char *step, const char *script, uint32_t script_line,
                 const char *message, const char *key, size_t key_length, const char *bytes,

@@ -69,6 +69,40 @@ typedef struct message {
     bool has_companion;
 } message;
 
+// An item in the outlet for failures. The texts follow it, in the order below.
+typedef struct failure {
+    uint32_t script_line; // 0 if the script had no part in it
+    uint32_t key_length;
+    uint32_t bytes_length;
+    uint32_t values_length;
+    bool has_key;
+    bool has_origin; // it stems from the record in its position, and not from a timer
+    bool is_fatal;
+    bool is_record; // its bytes are the record's own, and not a value as JSON
+    message again;  // otherwise this, with the key and the values, would try it again
+} failure;
+
+typedef struct failure_texts {
+    failure facts;
+    const char *step;
+    const char *script;
+    const char *message;
+    const char *key;
+    const char *bytes;
+    const char *values; // with any lineage that was kept, as in a message
+} failure_texts;
+
+// stage_fail.c
+
+failure_texts failure_read(item_ref item);
+
+// stage_send.c
+
+// Appends the current event's lineage as a message holds it.
+void stage_write_lineage(stage *self, buffer *out);
+// Passes on a record that is a message.
+void stage_send_record(stage *self, const record *one);
+
 // stage.c
 
 // Ends the last unit for good, unless the stretch holds its values. False if no other may follow.

@@ -8,7 +8,7 @@ static outlet *outlet_to(const stage *self, uint32_t level) {
     return &made->outlets[level_outlet(made, level)];
 }
 
-static void write_lineage(stage *self, buffer *out) {
+void stage_write_lineage(stage *self, buffer *out) {
     value_reader lineage = stage_read_lineage(self, self->context.lineage);
     varint_write(out, (uint64_t)(lineage.end - lineage.at));
     buffer_append(out, lineage.at, (size_t)(lineage.end - lineage.at));
@@ -32,7 +32,7 @@ encode_result stage_send(stage *self, uint32_t level, int32_t entry, const char 
                     companion != LUA_NIL_VALUE};
     buffer_append(&to->data, &sent, sizeof sent);
     if (key != NULL) buffer_append(&to->data, key, length);
-    if (self->context.lineage >= LINEAGE_KEPT) write_lineage(self, &to->data);
+    if (self->context.lineage >= LINEAGE_KEPT) stage_write_lineage(self, &to->data);
     if (encode_value(coder, &to->data, value, 0) &&
         (!sent.has_companion || encode_value(coder, &to->data, companion, 0)) &&
         encoder_check_outlet(coder, &to->data)) {
@@ -41,6 +41,19 @@ encode_result stage_send(stage *self, uint32_t level, int32_t entry, const char 
         to->data.length = start;
     }
     return coder->result;
+}
+
+void stage_send_record(stage *self, const record *one) {
+    const char *bytes = self->task->input->data.data + one->start;
+    uint32_t level;
+    message sent;
+    memcpy(&level, bytes, sizeof level);
+    memcpy(&sent, bytes + sizeof level, sizeof sent);
+    outlet *to = outlet_to(self, level);
+    size_t start = to->data.length;
+    buffer_append(&to->data, bytes + sizeof level, one->length - sizeof level);
+    stage_emit(self, to, start)->target = key_hash(
+        bytes + sizeof level + sizeof sent, sent.key_length > 0 ? (size_t)sent.key_length : 0);
 }
 
 // Values that are held go on out of order, so each of their times has to be told.
@@ -66,6 +79,7 @@ static void open_message(stage *self, item_ref item, const message *got) {
     const char *rest = item_data(item) + sizeof *got;
     self->context = got->context;
     self->entry = got->entry;
+    self->step = got->entry & (ENTRIES_PER_ROLE - 1);
     self->has_companion = got->has_companion;
     self->key = got->key_length >= 0 ? rest : NULL;
     self->key_length = got->key_length >= 0 ? got->key_length : 0;

@@ -108,5 +108,6 @@ double stage_due_through(stage *self, uint32_t space) {
 
 double stage_late_through(stage *self, uint32_t space) {
     const timeline *line = &self->state->timelines[space];
-    return (double)(self->context.is_stamped ? timeline_late_through(line) : line->due_ms);
+    bool is_live = self->context.is_stamped && !self->task->news->is_replay;
+    return (double)(is_live ? timeline_late_through(line) : line->due_ms);
 }

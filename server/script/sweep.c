@@ -61,6 +61,8 @@ static void open_timer(stage *self, uint32_t space, const state_row *row) {
         self->context.lineage =
             stage_keep_lineage(self, self->header.lineage, self->header.lineage_length);
     }
+    self->unit_header = self->header;
+    self->unit_lineage = self->context.lineage;
 }
 
 typedef enum sweep_step { SWEEP_FIRED, SWEEP_WAITS, SWEEP_PASSED } sweep_step;

@@ -36,25 +36,3 @@ typedef struct task {
     place stopped_at;
     output output;
 } task;
-
-// An item in the outlet for failures. The four texts follow it, and then the event's bytes.
-typedef struct failure {
-    uint32_t script_line; // 0 if the script had no part in it
-    uint32_t key_length;
-    uint32_t bytes_length;
-    bool has_key;
-    bool has_origin; // it stems from the record in its position, and not from a timer
-    bool is_fatal;
-    bool is_record; // its bytes are the record's own, and not a value as JSON
-} failure;
-
-typedef struct failure_texts {
-    failure facts;
-    const char *step;
-    const char *script;
-    const char *message;
-    const char *key;
-    const char *bytes;
-} failure_texts;
-
-failure_texts failure_read(item_ref item);

@@ -33,6 +33,7 @@ typedef enum input_end {
 typedef struct time_news {
     int64_t now_ms; // never goes back
     bool has_records;
+    bool is_replay;     // they are dead letters, which their partition has long passed
     uint32_t partition; // of its records
     partition_change *changes;
     size_t change_count;

@@ -66,6 +66,8 @@ bool lock_open(store *self, error *err);
 bool lock_writing(store *self, error *err);
 void unlock_writing(store *self);
 bool lock_pipeline(store *self, int64_t id, const char *name, error *err);
+bool lock_letters(store *self, int64_t log, const char *pipeline, error *err);
+void unlock_letters(store *self, int64_t log);
 
 // schema.c. A writer holds the writing lock.
 

@@ -11,6 +11,9 @@
 
 enum { BYTE_QUEUE, BYTE_WRITING, BYTE_FIRST_PIPELINE };
 
+// Far past any pipeline's byte.
+static const int64_t BYTE_FIRST_LETTERS = (int64_t)1 << 40;
+
 // An owner that has just been killed keeps its lock until the kernel has cleared it away.
 enum { OWNER_GRACE_MS = 500, OWNER_RETRY_MICROSECONDS = 5000 };
 
@@ -56,4 +59,17 @@ bool lock_pipeline(store *self, int64_t id, const char *name, error *err) {
         usleep(OWNER_RETRY_MICROSECONDS);
     }
     return true;
+}
+
+bool lock_letters(store *self, int64_t log, const char *pipeline, error *err) {
+    if (set_lock(self, F_OFD_SETLK, F_WRLCK, BYTE_FIRST_LETTERS + log)) return true;
+    if (errno != EAGAIN) return error_system(err, "cannot lock %s", self->path);
+    return error_set(
+        err,
+        "the dead letters of \"%s\" are being replayed or dropped; try again when that is done",
+        pipeline);
+}
+
+void unlock_letters(store *self, int64_t log) {
+    set_lock(self, F_OFD_SETLK, F_UNLCK, BYTE_FIRST_LETTERS + log);
 }

@@ -90,7 +90,7 @@ function Trial:take_results()
   for name in space:shell("find out -type f"):gmatch "[^\n]+" do results[name] = space:read(name) end
   local dead = space:neap "dead list p --data data"
   assert.are.equal(0, dead.status, dead.err)
-  results["dead letters"] = dead.out:gsub('{"time":%d+,', "{")
+  results["dead letters"] = dead.out:gsub('({"id":%d+,)"time":%d+,', "%1")
   space:shell "rm -r out data"
   return results
 end

@@ -92,7 +92,7 @@ describe("dead letters", function()
     assert.equal('{"x":1}\n{"x":3}\n', space:read "out.jsonl")
     local found = letters()
     assert.same({
-      source = "file:in.jsonl", file = "in.jsonl", line = 2, offset = 14, step = "map", script = "helper.lua",
+      id = 1, source = "file:in.jsonl", file = "in.jsonl", line = 2, offset = 14, step = "map", script = "helper.lua",
       script_line = 3, message = "attempt to index field 'o' (a nil value)", format = "jsonl", bytes = '{ "a": 1 }',
     }, found[1])
     assert.same({ "decode", 3, "eyJvIjr/fQ==" }, { found[2].step, found[2].line, found[2].bytes_base64 })

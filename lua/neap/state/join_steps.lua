@@ -84,11 +84,15 @@ function steps.within(parts)
     end
   end
 
+  local function left_alone(own) emit("l", own, nil) end
+  local function right_alone(own) emit("r", own, nil) end
+
   local function give_up_waiting()
     local suffix = kit.ffi_string(stage.suffix, stage.suffix_length)
     local side, bucket = suffix:sub(1, 1), math.floor(stage.due / width)
     local value = items:get(item_key(side, bucket, tonumber(suffix:sub(2)), event.key or ""))
-    kit.pass_on_alone(value, function(own) emit(side, own, nil) end)
+    if side == "l" then return kit.pass_on_alone(id, "left_alone", value, left_alone) end
+    return kit.pass_on_alone(id, "right_alone", value, right_alone)
   end
 
   local function drop_bucket(count)
@@ -96,8 +100,10 @@ function steps.within(parts)
     for number = 1, count do items:erase(item_key(side, bucket, number, event.key or "")) end
   end
 
-  return function(value) arrive("l", "r", value) end,
-    { port = function(value) arrive("r", "l", value) end, alone = give_up_waiting, buckets = drop_bucket }
+  return function(value) arrive("l", "r", value) end, {
+    port = function(value) arrive("r", "l", value) end, alone = give_up_waiting, buckets = drop_bucket,
+    left_alone = keeps.l and left_alone or nil, right_alone = keeps.r and right_alone or nil,
+  }
 end
 
 return steps

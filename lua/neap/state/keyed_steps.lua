@@ -22,20 +22,24 @@ function steps.process(parts)
     if not rawequal(result, nil) then forward(result) end
   end
 
+  local function call_timer(timer)
+    event.timer = timer ~= "" and timer
+    local state = begin()
+    finish(state, (on_timer(state)))
+  end
+
   local function fire()
     local timer = kit.ffi_string(stage.suffix, stage.suffix_length)
     parts.rows.timer_ids:erase(kit.timer_id_key(event.key or "", timer))
     kit.C.stage_keep(stage)
-    event.timer = timer ~= "" and timer
-    local state = begin()
-    finish(state, (on_timer(state)))
+    call_timer(timer)
   end
 
   return function(value)
     stage.step = id
     local state = begin()
     finish(state, (f(value, state)))
-  end, { event_timers = fire, clock_timers = fire }
+  end, { event_timers = fire, clock_timers = fire, timer = on_timer and call_timer }
 end
 
 ---Ids are keys of their own. The event's key travels as the companion, and is put back.
@@ -87,7 +91,7 @@ function steps.batch(parts)
   local function on_deadline()
     local key = event.key or ""
     local list = take(key, (heads:get(key)))
-    kit.pass_on_alone(list, forward)
+    kit.pass_on_alone(id, "results", list, forward)
   end
 
   return function(value)
@@ -106,7 +110,7 @@ function steps.batch(parts)
     end
     deadlines:name(due --[[@as number]], key, "")
     deadlines:erase(nil)
-    kit.pass_on_alone(take(key, count), forward)
+    kit.pass_on_alone(id, "results", take(key, count), forward)
   end, { deadlines = on_deadline }
 end
 

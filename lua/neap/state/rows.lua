@@ -29,6 +29,16 @@ function Rows.of(keyspace)
   }, Rows)
 end
 
+---@param value any
+---@param version integer another than the step's
+---@return any
+function Rows:migrated(value, version)
+  if not self.migrate then error(("the value has version %d, so the step needs `migrate`"):format(version), 0) end
+  value = self.migrate(value, version)
+  if rawequal(value, nil) then error("`migrate` must return the state in its new shape", 0) end
+  return value
+end
+
 ---The row that was just loaded or has come due.
 ---@return any value
 ---@return number time
@@ -37,10 +47,7 @@ function Rows:opened()
   local stage = self.stage
   local time, stamp, version = stage.header.time, stage.header.stamp, stage.header.version
   local value = read()
-  if version ~= self.version then
-    value = self.migrate(value, version)
-    if rawequal(value, nil) then error("`migrate` must return the state in its new shape", 0) end
-  end
+  if version ~= self.version then value = self:migrated(value, version) end
   return value, time, stamp
 end
 

@@ -9,6 +9,7 @@ local graph = require "neap.graph"
 local keys = require "neap.state.keys"
 local kit = require "neap.kit"
 local mistake = require "neap.mistake"
+local replay = require "neap.replay"
 local stored = require "neap.state.stored"
 local timers = require "neap.state.timers"
 local value = require "neap.value"
@@ -145,20 +146,19 @@ end
 -- Values as they were before later steps could change them; a stack, since those steps may nest.
 local snapshots = ffi.gc(ffi.new "buffer", C.buffer_free) --[[@as any]]
 
----@param start integer
----@return any
-local function read_snapshot(start)
-  return (stored.read_bytes(snapshots.data + start, snapshots.length - start))
-end
-
 ---Passes on a value that state has given up or changed for. If that fails, the value is the dead
 ---letter, and the state stays as it now is.
+---@param id integer the node
+---@param role string where at it the letter enters again; see lua/neap/replay.lua
 ---@param item any
 ---@param forward neap.Forward
 ---@param stays_unchanged boolean? no later step can change the value
-function kit.pass_on_alone(item, forward, stays_unchanged)
+function kit.pass_on_alone(id, role, item, forward, stays_unchanged)
   local stage, key, start = event.stage, event.key, snapshots.length
-  local serial, undo = stage.mark.serial, stage.mark.undo
+  local serial, undo, context = stage.mark.serial, stage.mark.undo, stage.context
+  local time, is_stamped, lineage = context.time, context.is_stamped, context.lineage
+  local source_time, has_window = context.source_time, context.has_window
+  local window_start, window_end = context.window_start, context.window_end
   local has_snapshot = type(item) == "table" and not stays_unchanged
   encoder.anchor[1] = item
   if has_snapshot and C.encoder_write_value(encoder.state, snapshots) ~= C.ENCODE_DONE then has_snapshot = false end
@@ -166,9 +166,11 @@ function kit.pass_on_alone(item, forward, stays_unchanged)
   local ok, caught = xpcall(forward, mistake.catch, item)
   local is_passed_up = not ok and (failure.is_fatal() or stage.task.state == C.TASK_NEEDS_TURN)
   if not ok and not is_passed_up then
-    event.key = key
-    local bytes = has_snapshot and failure.text_of(read_snapshot, start) or failure.text_of(select, 1, item)
-    failure.report(caught, key, bytes)
+    event.key, context.time, context.source_time, context.is_stamped = key, time, source_time, is_stamped
+    context.has_window, context.window_start, context.window_end = has_window, window_start, window_end
+    context.lineage = lineage
+    local snapshot = has_snapshot and ffi.string(snapshots.data + start, snapshots.length - start)
+    failure.report_alone(caught, replay.entry(id, role), item, snapshot)
   end
   snapshots.length, stage.mark.serial, stage.mark.undo = start, serial, undo
   if is_passed_up then mistake.raise_again(caught) end

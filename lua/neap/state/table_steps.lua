@@ -230,7 +230,7 @@ function steps.to_stream(parts)
   local id, stage, may_change = parts.id, parts.stage, parts.kit.can_change(parts.node.consumers)
   return function(row)
     stage.step = id
-    pass_on_alone(row, forward, not may_change)
+    pass_on_alone(id, "results", row, forward, not may_change)
   end
 end
 
