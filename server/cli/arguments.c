@@ -18,6 +18,10 @@ static const flag_spec FLAGS[] = {
     {FLAG_DATA, "--data", "DIR", "the data directory (or NEAP_DATA)"},
     {FLAG_SET, "--set", "NAME=VALUE", "a value for neap.param; may be repeated"},
     {FLAG_WORKERS, "--workers", "N", "threads that run the script (default: one per core)"},
+    {FLAG_START, "--start", "PLACE", "begin after this eid, or at this prefix or time"},
+    {FLAG_STOP, "--stop", "PLACE", "end with this eid, or before this prefix or time"},
+    {FLAG_BEFORE, "--before", "PLACE", "an eid, a prefix, an RFC 3339 time or \"latest\""},
+    {FLAG_LIMIT, "--limit", "N", "print at most this many events"},
     {FLAG_FOLLOW, "--follow", NULL, "keep reading as the sources grow"},
     {FLAG_FINAL, "--final", NULL, "no more input will come: leave nothing open for a next run"},
     {FLAG_REPLAY, "--replay", NULL, "first run the stored dead letters through the script"},
@@ -45,7 +49,16 @@ static bool take_value(arguments *self, flag id, const char *value, error *err) 
         return strchr(value, '=') > value ||
                error_set(err, "--set takes NAME=VALUE, not \"%s\"", value);
     }
+    if (id & (FLAG_START | FLAG_STOP | FLAG_BEFORE)) {
+        *(id == FLAG_START ? &self->start : id == FLAG_STOP ? &self->stop : &self->before) = value;
+        return true;
+    }
     char *end;
+    if (id == FLAG_LIMIT) {
+        self->limit = strtoull(value, &end, 10);
+        return (isdigit((unsigned char)*value) && *end == '\0') ||
+               error_set(err, "--limit takes a whole number, not \"%s\"", value);
+    }
     long workers = strtol(value, &end, 10);
     self->workers = (unsigned)workers;
     return (*end == '\0' && workers >= 1 && workers <= MAX_WORKERS) ||

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/error.h"
 #include "store/store.h"
@@ -26,6 +27,10 @@ typedef enum flag {
     FLAG_HELP = 1 << 7,
     FLAG_FORCE = 1 << 8,
     FLAG_REPLAY = 1 << 9,
+    FLAG_START = 1 << 24,
+    FLAG_STOP = 1 << 25,
+    FLAG_BEFORE = 1 << 26,
+    FLAG_LIMIT = 1 << 27,
 } flag;
 
 // Points into argv.
@@ -35,6 +40,10 @@ typedef struct arguments {
     const char **settings;
     size_t setting_count;
     const char *data_directory; // from --data or NEAP_DATA, or NULL
+    const char *start;          // these three are places in a queue
+    const char *stop;
+    const char *before;
+    uint64_t limit;
     unsigned workers;
     unsigned given; // flags
 } arguments;
@@ -52,6 +61,11 @@ exit_status report(const error *err, exit_status status);
 
 exit_status command_run(const arguments *given);
 exit_status command_check(const arguments *given);
+exit_status command_queue_list(const arguments *given);
+exit_status command_queue_put(const arguments *given);
+exit_status command_queue_read(const arguments *given);
+exit_status command_queue_trim(const arguments *given);
+exit_status command_queue_trace(const arguments *given);
 exit_status command_get(const arguments *given);
 exit_status command_dead_list(const arguments *given);
 exit_status command_dead_drop(const arguments *given);

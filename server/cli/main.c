@@ -38,6 +38,24 @@ static const command COMMANDS[] = {
      "Print one key's committed state, or all rows",
      "Without KEY, each row is a line {\"key\":...,\"value\":...}, in key order. The exit status\n"
      "is 1 if KEY has no row. The data directory defaults to .neap."},
+    {"queue", "list", "", 0, 0, FLAG_DATA | FLAG_JSON, command_queue_list,
+     "Show the queues, and how far behind their readers are",
+     "The data directory defaults to .neap."},
+    {"queue", "put", "QUEUE", 1, 1, FLAG_DATA | FLAG_JSON, command_queue_put,
+     "Append the JSON Lines on stdin to a queue",
+     "It stops at a line that is not JSON; all before that line are stored. The data directory\n"
+     "defaults to .neap."},
+    {"queue", "read", "QUEUE", 1, 1,
+     FLAG_DATA | FLAG_START | FLAG_STOP | FLAG_LIMIT | FLAG_FOLLOW | FLAG_JSON, command_queue_read,
+     "Print a queue's events in their envelopes",
+     "It moves no reader's position. The data directory defaults to .neap."},
+    {"queue", "trim", "QUEUE", 1, 1, FLAG_DATA | FLAG_BEFORE | FLAG_FORCE | FLAG_JSON,
+     command_queue_trim, "Delete a queue's events before some place",
+     "Without --force, it refuses to delete what a pipeline has yet to read. The data directory\n"
+     "defaults to .neap."},
+    {"queue", "trace", "QUEUE EID", 2, 2, FLAG_DATA | FLAG_LIMIT | FLAG_JSON, command_queue_trace,
+     "Print an event, and the events that it was made from",
+     "--limit (100) applies to each queue at each hop. The data directory defaults to .neap."},
     {"dead", "list", "NAME", 1, 1, FLAG_DATA | FLAG_JSON, command_dead_list,
      "Print a pipeline's dead letters as JSON Lines",
      "NAME is the script's file name without \".lua\". The data directory defaults to .neap."},
@@ -118,7 +136,11 @@ static exit_status dispatch(char **argv) {
         known = true;
         if (wants_help || is_help(argv[1])) {
             print_help(one);
-            return EXIT_DONE;
+            if (one + 1 == COMMANDS + COUNT_OF(COMMANDS) || strcmp(one[1].name, one->name) != 0) {
+                return EXIT_DONE;
+            }
+            putchar('\n');
+            continue;
         }
         if (one->action == NULL) return run_command(one, argv + 1);
         if (argv[1] != NULL && strcmp(one->action, argv[1]) == 0) return run_command(one, argv + 2);

@@ -49,6 +49,11 @@ typedef void sql_row_reader(void *context, sqlite3_stmt *row);
 // `values` and `read` may be NULL.
 bool sql_query(store *self, const char *sql, const sql_value *values, sql_row_reader *read,
                void *context, error *err);
+// The same in two halves, for a caller that may stop stepping early. `status` is the last step's.
+sqlite3_stmt *sql_start(store *self, const char *sql, const sql_value *values, error *err);
+bool sql_finish(store *self, sqlite3_stmt *statement, int status, error *err);
+// A row reader that adds a key and a value to some notes.
+void sql_read_note(void *out, sqlite3_stmt *row);
 // Leaves `*out` as it is if there is no row.
 bool sql_integer(store *self, const char *sql, const sql_value *values, int64_t *out, error *err);
 // Runs a statement that belongs to the open transaction.

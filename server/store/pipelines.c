@@ -40,18 +40,12 @@ bool store_knows(store *self, const char *pipeline, bool *known, error *err) {
     return read;
 }
 
-static void read_note(void *out, sqlite3_stmt *row) {
-    const char *key = (const char *)sqlite3_column_text(row, 0);
-    const char *value = sqlite3_column_blob(row, 1);
-    notes_set(out, key, value, (size_t)sqlite3_column_bytes(row, 1));
-}
-
 bool store_load_notes(store *self, const char *pipeline, const char *owner, notes *out,
                       error *err) {
     pthread_mutex_lock(&self->mutex);
     bool read = sql_query(
         self, "SELECT key, value FROM notes WHERE pipeline = ? AND owner = ? ORDER BY key",
-        SQL_VALUES(SQL_TEXT(pipeline), SQL_TEXT(owner)), read_note, out, err);
+        SQL_VALUES(SQL_TEXT(pipeline), SQL_TEXT(owner)), sql_read_note, out, err);
     pthread_mutex_unlock(&self->mutex);
     return read;
 }

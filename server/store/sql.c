@@ -38,23 +38,40 @@ static int bind(sqlite3_stmt *statement, int index, const sql_value *value) {
     return sqlite3_bind_text64(statement, index, bytes, value->length, SQLITE_STATIC, SQLITE_UTF8);
 }
 
+sqlite3_stmt *sql_start(store *self, const char *sql, const sql_value *values, error *err) {
+    sqlite3_stmt *statement = statement_for(self, sql);
+    if (statement == NULL) failed(self, err);
+    for (int i = 0; statement != NULL && values != NULL && values[i].type != 0; i++) {
+        int refusal = bind(statement, i + 1, &values[i]);
+        if (refusal == SQLITE_OK) continue;
+        error_set(err, "%s: %s", self->path, sqlite3_errstr(refusal));
+        return NULL;
+    }
+    return statement;
+}
+
+bool sql_finish(store *self, sqlite3_stmt *statement, int status, error *err) {
+    bool done = status == SQLITE_DONE || status == SQLITE_ROW || failed(self, err);
+    // A statement that is not reset keeps the WAL from starting over.
+    sqlite3_reset(statement);
+    return done;
+}
+
 bool sql_query(store *self, const char *sql, const sql_value *values, sql_row_reader *read,
                void *context, error *err) {
-    sqlite3_stmt *statement = statement_for(self, sql);
-    if (statement == NULL) return failed(self, err);
-    for (int i = 0; values != NULL && values[i].type != 0; i++) {
-        int refusal = bind(statement, i + 1, &values[i]);
-        if (refusal != SQLITE_OK)
-            return error_set(err, "%s: %s", self->path, sqlite3_errstr(refusal));
-    }
+    sqlite3_stmt *statement = sql_start(self, sql, values, err);
+    if (statement == NULL) return false;
     int status;
     while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
         if (read != NULL) read(context, statement);
     }
-    bool done = status == SQLITE_DONE || failed(self, err);
-    // A statement that is not reset keeps the WAL from starting over.
-    sqlite3_reset(statement);
-    return done;
+    return sql_finish(self, statement, status, err);
+}
+
+void sql_read_note(void *out, sqlite3_stmt *row) {
+    const char *key = (const char *)sqlite3_column_text(row, 0);
+    const char *value = sqlite3_column_blob(row, 1);
+    notes_set(out, key, value, (size_t)sqlite3_column_bytes(row, 1));
 }
 
 static void read_integer(void *out, sqlite3_stmt *row) {

@@ -155,3 +155,9 @@ bool store_commit(store *self, error *err) {
 void store_rollback(store *self) {
     end_transaction(self);
 }
+
+bool store_end(store *self, bool succeeded, error *err) {
+    if (succeeded) return store_commit(self, err);
+    store_rollback(self);
+    return false;
+}

@@ -36,6 +36,8 @@ bool store_append(store *self, const char *log, const char *data, size_t length,
 // When it returns true, the transaction is on disk. Otherwise it is rolled back.
 bool store_commit(store *self, error *err);
 void store_rollback(store *self);
+// Commits if the work succeeded. Otherwise it rolls back, and leaves `err` as the work set it.
+bool store_end(store *self, bool succeeded, error *err);
 
 typedef bool store_visitor(void *context, const char *data, size_t length, error *err);
 // Visits a log's batches in order. No transaction is open during a visit, so the visitor may wait.
