@@ -5,11 +5,13 @@
 #include "connectors/connector.h"
 
 // clang-format off
+#define COLUMN_OPTIONS                         \
+    {"columns", OPTION_TEXT_LIST, FOR_SOURCE}, \
+    {"delimiter", OPTION_TEXT, FOR_SOURCE},    \
+    {"header", OPTION_BOOLEAN | OPTION_COUNT | OPTION_TEXT_LIST, FOR_SOURCE}
 #define PARSING_OPTIONS                                                       \
-    {"columns", OPTION_TEXT_LIST, FOR_SOURCE},                                \
-    {"delimiter", OPTION_TEXT, FOR_SOURCE},                                   \
+    COLUMN_OPTIONS,                                                           \
     {"encoding", OPTION_TEXT, FOR_SOURCE},                                    \
-    {"header", OPTION_BOOLEAN | OPTION_COUNT | OPTION_TEXT_LIST, FOR_SOURCE}, \
     {"limit", OPTION_COUNT, FOR_SOURCE},                                      \
     {"max_event", OPTION_SIZE, FOR_SOURCE},                                   \
     {"multiline.start", OPTION_TEXT, FOR_SOURCE},                             \

@@ -158,6 +158,14 @@ http_server *http_server_new(uv_loop_t *loop, int listener, const http_settings 
     return self;
 }
 
+bool http_server_is_receiving(const http_server *self) {
+    const http_client *one;
+    TAILQ_FOREACH(one, &self->clients, link) {
+        if (one->phase == CLIENT_SENDING && !one->is_cut_off) return true;
+    }
+    return false;
+}
+
 static void on_closed(uv_handle_t *handle) {
     http_server *self = handle->data;
     if (--self->open_handles == 0) free(self);

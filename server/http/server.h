@@ -47,6 +47,8 @@ http_server *http_server_new(uv_loop_t *loop, int listener, const http_settings 
 // Not from a handler. Sends the answers given so far, as far as that needs no waiting, and 503 for
 // the other requests, which are no longer valid. The loop runs on until closing handles are done.
 void http_server_close(http_server *self);
+// Whether the body of some request is still arriving.
+bool http_server_is_receiving(const http_server *self);
 
 // NULL if it is absent. The name's letter case does not matter.
 const char *http_header(http_request *self, const char *name);

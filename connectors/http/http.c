@@ -1,0 +1,31 @@
+// neap.http: events from the bodies of requests.
+#include "connectors/http/source.h"
+#include "connectors/http/terms.h"
+#include "connectors/parsing.h"
+
+static bool http_check(const options *given, option_role role, format kind, error *err) {
+    (void)role;
+    route_terms terms;
+    if (!terms_read(&terms, given, err)) return false;
+    return check_columns_apply(given, kind == FORMAT_AUTO ? FORMAT_JSON : kind, err) &&
+           parsing_check(given, kind, err);
+}
+
+static const option_spec OPTIONS[] = {
+    {"url", OPTION_TEXT, FOR_SOURCE},
+    {"method", OPTION_TEXT | OPTION_TEXT_LIST, FOR_SOURCE},
+    {"token", OPTION_TEXT, FOR_SOURCE},
+    {"verify", OPTION_FUNCTION, FOR_SOURCE},
+    {"max_body", OPTION_SIZE, FOR_SOURCE},
+    {"timeout", OPTION_DURATION, FOR_SOURCE},
+    COLUMN_OPTIONS,
+    {0},
+};
+
+const connector_class HTTP_CONNECTOR = {
+    .kind = "http",
+    .argument = "url",
+    .options = OPTIONS,
+    .check = http_check,
+    .source = &HTTP_SOURCE,
+};
