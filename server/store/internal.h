@@ -42,6 +42,7 @@ typedef struct sql_value {
 #define SQL_TEXT(text) ((sql_value){SQLITE_TEXT, .bytes = (text), .length = strlen(text)})
 #define SQL_BLOB(data, size) ((sql_value){SQLITE_BLOB, .bytes = (data), .length = (size)})
 #define SQL_VALUES(...) ((const sql_value[]){__VA_ARGS__, {0}})
+#define OF_PIPELINE "keyspace IN (SELECT id FROM keyspaces WHERE pipeline = ?)"
 
 typedef void sql_row_reader(void *context, sqlite3_stmt *row);
 
@@ -70,6 +71,7 @@ bool lock_open(store *self, error *err);
 // checkpoint on one connection overlaps a write on another.
 bool lock_writing(store *self, error *err);
 void unlock_writing(store *self);
+bool lock_server(store *self, error *err);
 bool lock_pipeline(store *self, int64_t id, const char *name, error *err);
 bool lock_letters(store *self, int64_t log, const char *pipeline, error *err);
 void unlock_letters(store *self, int64_t log);

@@ -1,5 +1,6 @@
 #include "store/letters.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -239,4 +240,12 @@ bool store_drop_letters(store *self, const char *pipeline, const int64_t *ids, s
                            : drop_some(self, pipeline, ids, count, dropped, err);
     store_release_letters(self, pipeline);
     return done;
+}
+
+bool letter_id_parse(const char *text, int64_t *id, error *err) {
+    char *end;
+    errno = 0;
+    *id = strtoll(text, &end, 10);
+    return (*end == '\0' && errno == 0 && *id > 0) ||
+           error_set(err, "\"%s\" is not an id; `neap dead list` shows them", text);
 }

@@ -8,6 +8,8 @@
 
 // The name of the log. The caller frees it.
 char *dead_letter_log(const char *pipeline);
+// Reads an id as a user typed it.
+bool letter_id_parse(const char *text, int64_t *id, error *err);
 
 // Letters whose ids follow each other. A zeroed page stands before the first.
 typedef struct letter_page {

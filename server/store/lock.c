@@ -9,7 +9,8 @@
 #include "base/memory.h"
 #include "store/internal.h"
 
-enum { BYTE_QUEUE, BYTE_WRITING, BYTE_FIRST_PIPELINE };
+// A pipeline's byte lies past the server's by its id, which is at least 1.
+enum { BYTE_QUEUE, BYTE_WRITING, BYTE_SERVER };
 
 // Far past any pipeline's byte.
 static const int64_t BYTE_FIRST_LETTERS = (int64_t)1 << 40;
@@ -46,16 +47,12 @@ void unlock_writing(store *self) {
     set_lock(self, F_OFD_SETLK, F_UNLCK, BYTE_WRITING);
 }
 
-bool lock_pipeline(store *self, int64_t id, const char *name, error *err) {
+// Leaves `err` as it is if another holds the lock.
+static bool lock_as_owner(store *self, int64_t byte, error *err) {
     int64_t deadline_ms = clock_steady_ms() + OWNER_GRACE_MS;
-    while (!set_lock(self, F_OFD_SETLK, F_WRLCK, BYTE_FIRST_PIPELINE + id)) {
+    while (!set_lock(self, F_OFD_SETLK, F_WRLCK, byte)) {
         if (errno != EAGAIN) return error_system(err, "cannot lock %s", self->path);
-        if (clock_steady_ms() > deadline_ms) {
-            return error_set(err,
-                             "pipeline \"%s\" is already running in %s; stop it first, or choose "
-                             "another data directory",
-                             name, self->directory);
-        }
+        if (clock_steady_ms() > deadline_ms) return false;
         usleep(OWNER_RETRY_MICROSECONDS);
     }
     return true;
@@ -72,4 +69,18 @@ bool lock_letters(store *self, int64_t log, const char *pipeline, error *err) {
 
 void unlock_letters(store *self, int64_t log) {
     set_lock(self, F_OFD_SETLK, F_UNLCK, BYTE_FIRST_LETTERS + log);
+}
+
+bool lock_pipeline(store *self, int64_t id, const char *name, error *err) {
+    error_set(err,
+              "pipeline \"%s\" is already running in %s; stop it first, or choose another data "
+              "directory",
+              name, self->directory);
+    return lock_as_owner(self, BYTE_SERVER + id, err);
+}
+
+bool lock_server(store *self, error *err) {
+    error_set(err, "a server is already running in %s; stop it, or choose another data directory",
+              self->directory);
+    return lock_as_owner(self, BYTE_SERVER, err);
 }

@@ -9,7 +9,6 @@ enum { ROWS_PER_UPSERT = 32, LOOKUPS_PER_READING = 4096 };
 #define TWICE(text) text "," text
 #define UPSERT(rows) \
     "INSERT INTO state VALUES " rows " ON CONFLICT DO UPDATE SET value = excluded.value"
-#define OF_PIPELINE "keyspace IN (SELECT id FROM keyspaces WHERE pipeline = ?)"
 
 void store_end_reading(store *reader) {
     error ignored;

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "store/catalog.h"
 #include "store/internal.h"
 #include "store/keyed.h"
 
@@ -56,11 +57,14 @@ static int on_logged(void *context, sqlite3 *db, const char *name, int pages) {
     return SQLITE_OK;
 }
 
-static bool open_writer(store *self, error *err) {
+static bool open_writer(store *self, bool for_server, error *err) {
     if (!files_make_directory(self->directory, 0700, true)) {
         return error_system(err, "cannot make the data directory \"%s\"", self->directory);
     }
-    if (!lock_open(self, err) || !lock_writing(self, err)) return false;
+    if (!lock_open(self, err) || (for_server && !lock_server(self, err)) ||
+        !lock_writing(self, err)) {
+        return false;
+    }
     bool opened = (!is_missing(self->path) || schema_create(self, err)) &&
                   sql_connect(self, self->path, SQLITE_OPEN_READWRITE, err) &&
                   schema_check(self, STORE_WRITE, err) && sql_script(self, WRITER_SETTINGS, err);
@@ -100,15 +104,24 @@ void store_close_reader(store *self, store *reader) {
     if (reader != self) store_close(reader);
 }
 
-store *store_open(const char *directory, store_mode mode, error *err) {
+static store *open_store(const char *directory, store_mode mode, bool for_server, error *err) {
     store *self = new_store();
     self->directory = text_copy(directory);
     // SQLite reads a name that starts with "file:" as a URI.
     bool like_uri = strncmp(directory, "file:", strlen("file:")) == 0;
     self->path = text_format("%s%s/neap.db", like_uri ? "./" : "", directory);
-    if (mode == STORE_WRITE ? open_writer(self, err) : open_reader(self, err)) return self;
+    if (mode == STORE_WRITE ? open_writer(self, for_server, err) : open_reader(self, err))
+        return self;
     store_close(self);
     return NULL;
+}
+
+store *store_open(const char *directory, store_mode mode, error *err) {
+    return open_store(directory, mode, false, err);
+}
+
+store *store_open_for_server(const char *directory, error *err) {
+    return open_store(directory, STORE_WRITE, true, err);
 }
 
 void store_close(store *self) {
