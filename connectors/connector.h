@@ -70,6 +70,9 @@ typedef struct partition_facts {
 
 typedef void partition_visitor(void *context, const partition_facts *facts);
 
+#define RESET_EARLIEST INT64_MIN
+#define RESET_LATEST INT64_MAX
+
 typedef struct source_class {
     // Loop thread. Sources are opened before any sink.
     void *(*open)(connector_host *host, error *err);
@@ -93,6 +96,10 @@ typedef struct source_class {
     void (*wind_down)(void *self);
     // Loop thread, after the last `read`. The loop runs on until closing handles are done.
     void (*close)(void *self);
+    // Optional; while no run is under way, with a host that has no loop, notes or functions. Adds
+    // the notes with which the next run starts at RESET_EARLIEST, RESET_LATEST or a time.
+    bool (*reset)(connector_host *host, int64_t to_ms, notes *out, error *err);
+    bool resets_to_time;
     bool is_endless; // it has no present end, so any run with it follows
     const char *lag_unit;
     bool has_envelopes; // its records may, and those with a key are keyed by it

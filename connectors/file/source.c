@@ -100,18 +100,20 @@ static bool require_input(const file_source *self, error *err) {
     return error_set(err, "cannot read %s: there is no such file", table->missing);
 }
 
+static void skip_to_end(input_file *file) {
+    file->place.skip = file->seen.size;
+    if (compression_of_path(file->path) != COMPRESSION_NONE) {
+        file->finished = file->seen;
+        file->due = false;
+    }
+}
+
 static void apply_start(file_source *self) {
     const options *given = self->host->options;
     for (size_t i = 0; i < self->table.count; i++) {
         input_file *file = self->table.files[i];
         file->place.frame.from = (uint64_t)option_number(given, "start", 0);
-        if (is_word(given, "start", "latest")) {
-            file->place.skip = file->seen.size;
-            if (compression_of_path(file->path) != COMPRESSION_NONE) {
-                file->finished = file->seen;
-                file->due = false;
-            }
-        }
+        if (is_word(given, "start", "latest")) skip_to_end(file);
         if (file->place.frame.from > 0 || file->place.skip > 0) file_table_save(&self->table, file);
     }
 }
@@ -292,6 +294,24 @@ static void source_progress(void *state, uint64_t *done, uint64_t *total) {
     if (*done > *total) *total = *done;
 }
 
+// A source that has started and knows no file reads each one from its first byte.
+static bool source_reset(connector_host *host, int64_t to_ms, notes *out, error *err) {
+    notes_set(out, STARTED, "yes", strlen("yes"));
+    if (to_ms == RESET_EARLIEST) return true;
+    parsing rules = {0};
+    file_table table = {0};
+    bool scanned = parsing_read(&rules, host->options, host->format, err) &&
+                   file_table_open(&table, host, &rules.settings, err) &&
+                   file_table_scan(&table, err);
+    for (size_t i = 0; i < table.count; i++) {
+        skip_to_end(table.files[i]);
+        input_file_save(table.files[i], out);
+    }
+    file_table_free(&table);
+    parsing_free(&rules);
+    return scanned;
+}
+
 const source_class FILE_SOURCE = {
     .open = source_open,
     .read = source_read,
@@ -299,4 +319,5 @@ const source_class FILE_SOURCE = {
     .reads_path = source_reads_path,
     .progress = source_progress,
     .close = source_close,
+    .reset = source_reset,
 };

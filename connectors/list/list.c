@@ -30,6 +30,11 @@ static bool add_records(const connector_host *host, batch *out, error *err) {
     return true;
 }
 
+static void note_read(notes *out, size_t count) {
+    char text[32];
+    notes_set(out, "read", text, (size_t)snprintf(text, sizeof text, "%zu", count));
+}
+
 // One batch holds them all: each worker built its own list, and only one may be used.
 static read_result list_read(void *source, batch *out, error *err) {
     list_source *self = source;
@@ -39,15 +44,22 @@ static read_result list_read(void *source, batch *out, error *err) {
     const char *saved = notes_get(&self->host->saved, "read");
     size_t read_before = saved != NULL ? strtoull(saved, NULL, 10) : 0;
     if (read_before >= out->count) return READ_END;
-    char position[32];
-    int length = snprintf(position, sizeof position, "%zu", out->count);
-    notes_set(&out->position, "read", position, (size_t)length);
+    note_read(&out->position, out->count);
     out->count -= read_before;
     memmove(out->records, out->records + read_before, out->count * sizeof(record));
     return READ_BATCH;
 }
 
-static const source_class SOURCE = {.open = list_open, .read = list_read, .close = free};
+static bool list_reset(connector_host *host, int64_t to_ms, notes *out, error *err) {
+    batch all = {0};
+    bool counted = to_ms == RESET_EARLIEST || add_records(host, &all, err);
+    note_read(out, all.count);
+    batch_free(&all);
+    return counted;
+}
+
+static const source_class SOURCE = {
+    .open = list_open, .read = list_read, .close = free, .reset = list_reset};
 
 const connector_class LIST_CONNECTOR = {
     .kind = "list",

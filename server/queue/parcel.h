@@ -26,6 +26,7 @@ typedef struct queue_receipt {
     uint64_t count;
     uint64_t first_eid;
     uint64_t last_eid;
+    bool met_bad_line; // a put stopped there
 } queue_receipt;
 
 // Each event is a packed envelope and a payload. `head` is a packed queue_head.

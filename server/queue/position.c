@@ -47,23 +47,10 @@ bool queue_first_unread(store *data, const char *queue, uint64_t *out, buffer *p
     return found;
 }
 
-bool queue_reset(store *data, const char *pipeline, const char *owner, int64_t to_ms, error *err) {
-    notes saved = {0};
-    notes moved = {0};
-    note position;
-    bool done = store_load_notes(data, pipeline, owner, &saved, err);
-    if (done && saved.packed.length == 0) {
-        done = error_set(err, "the pipeline \"%s\" has not opened that queue yet", pipeline);
-    }
-    for (size_t cursor = 0; done && notes_next(&saved, &cursor, &position);) {
-        queue_extent extent;
-        done = queue_find(data, position.key, 0, &extent, err);
-        if (!done) break;
-        queue_note_position(&moved, position.key,
-                            to_ms == INT64_MAX ? extent.next_eid : eid_at_time(to_ms));
-    }
-    done = done && store_put_notes(data, pipeline, owner, &moved, err);
-    notes_free(&saved);
-    notes_free(&moved);
-    return done;
+bool queue_reset(store *data, const char *queue, int64_t to_ms, notes *out, error *err) {
+    queue_extent all;
+    if (!queue_create(data, queue, err) || !queue_find(data, queue, 0, &all, err)) return false;
+    uint64_t next_eid = to_ms == INT64_MAX ? all.next_eid : eid_at_time(to_ms);
+    queue_note_position(out, queue, next_eid < all.next_eid ? next_eid : all.next_eid);
+    return true;
 }

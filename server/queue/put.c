@@ -21,7 +21,6 @@ typedef struct putting {
     buffer event;
     json_document document;
     json_scanner *scanner;
-    bool has_bad_line;
 } putting;
 
 static bool begin(putting *self, store *data, const char *queue, queue_receipt *out, error *err) {
@@ -40,7 +39,7 @@ static bool check_line(putting *self, const record *line, error *err) {
     } else if (json_parse(&self->document, self->scanner, line->start, line->length, err) != 0) {
         return true;
     }
-    self->has_bad_line = true;
+    self->stored->met_bad_line = true;
     return error_wrap(err, "line %" PRIu64, line->line);
 }
 
@@ -88,7 +87,7 @@ static void add_what_is_stored(const queue_receipt *stored, error *err) {
 }
 
 static bool finish(putting *self, bool is_whole, error *err) {
-    bool done = (is_whole || self->has_bad_line) && commit(self, err) && is_whole;
+    bool done = (is_whole || self->stored->met_bad_line) && commit(self, err) && is_whole;
     if (!done) add_what_is_stored(self->stored, err);
     parcel_clear(&self->waiting);
     batch_free(&self->lines);

@@ -24,10 +24,9 @@ bool queue_read_position(const char *text, uint64_t *next_eid, error *err);
 // The least eid that some reader still wants, or EID_END. `pipeline` is then set to that reader.
 bool queue_first_unread(store *data, const char *queue, uint64_t *out, buffer *pipeline,
                         error *err);
-// In a transaction, for a pipeline that is not running. Moves the position that `owner` (the key of
-// a queue source's notes) has to the first event appended at or after `to_ms`. INT64_MIN stands for
-// the earliest event, and INT64_MAX for the queue's present end.
-bool queue_reset(store *data, const char *pipeline, const char *owner, int64_t to_ms, error *err);
+// Notes the position of the first event appended at or after `to_ms`, or else the queue's present
+// end. INT64_MIN stands for the earliest event, and INT64_MAX for that end.
+bool queue_reset(store *data, const char *queue, int64_t to_ms, notes *out, error *err);
 
 // list.c
 
@@ -55,6 +54,7 @@ typedef struct queue_range {
 
 bool queue_read(store *data, const char *queue, const queue_range *range, store_visitor *emit,
                 void *context, error *err);
+enum { QUEUE_TRACED_BY_DEFAULT = 100 };
 // The event, and then its ancestors hop by hop; at most `limit` of one queue at each hop.
 bool queue_trace(store *data, const char *queue, const char *eid, uint64_t limit,
                  store_visitor *emit, void *context, error *err);

@@ -170,11 +170,17 @@ static uint64_t source_lag(void *source) {
     return unread.count;
 }
 
+static bool source_reset(connector_host *host, int64_t to_ms, notes *out, error *err) {
+    return queue_reset(host->store, option_text(host->options, "queue", NULL), to_ms, out, err);
+}
+
 const source_class QUEUE_SOURCE = {
     .open = source_open,
     .read = source_read,
     .lag = source_lag,
     .close = source_close,
+    .reset = source_reset,
+    .resets_to_time = true,
     .lag_unit = "events",
     .has_envelopes = true,
     .has_times = true,

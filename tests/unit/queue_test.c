@@ -73,8 +73,11 @@ static void shows_keys_and_headers_and_meets_damage(void **state) {
 }
 
 static uint64_t unread_after_reset(store *data, int64_t to_ms) {
-    assert_true(store_begin(data, &err));
-    assert_true(store_end(data, queue_reset(data, "p", "source/queue/own", to_ms, &err), &err));
+    notes moved = {0};
+    assert_true(queue_reset(data, "a", to_ms, &moved, &err) && store_begin(data, &err));
+    assert_true(
+        store_end(data, store_put_notes(data, "p", "source/queue/own", &moved, &err), &err));
+    notes_free(&moved);
     uint64_t next_eid;
     buffer reader = {0};
     queue_extent unread;
