@@ -31,6 +31,7 @@ test  curl              program curl
 test  gzip              program gzip
 test  zstd              program zstd
 test  sqlite3           program sqlite3
+test  curl              program curl
 java  default-jdk-headless program javac
 java  maven             program mvn
 lint  clang-format      program clang-format

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "admin/log_format.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "cli/cli.h"
@@ -16,6 +17,13 @@ typedef struct flag_spec {
 
 static const flag_spec FLAGS[] = {
     {FLAG_DATA, "--data", "DIR", "the data directory (or NEAP_DATA)"},
+    {FLAG_HTTP, "--http", "HOST:PORT", "serve /metrics and /healthz there"},
+    {FLAG_LOG_FORMAT, "--log-format", "FORMAT", "text (the default) or json"},
+    {FLAG_NAME, "--name", "NAME", "the pipeline's name (default: the script's, without \".lua\")"},
+    {FLAG_TO, "--to", "PLACE", "earliest, latest, an RFC 3339 time or epoch milliseconds"},
+    {FLAG_SOURCE, "--source", "NAME", "only this source, as `neap status NAME` shows it"},
+    {FLAG_CLEAR_STATE, "--clear-state", NULL, "also delete the state of all its steps"},
+    {FLAG_PURGE, "--purge", NULL, "also delete its state, positions, versions and dead letters"},
     {FLAG_SET, "--set", "NAME=VALUE", "a value for neap.param; may be repeated"},
     {FLAG_WORKERS, "--workers", "N", "threads that run the script (default: one per core)"},
     {FLAG_START, "--start", "PLACE", "begin after this eid, or at this prefix or time"},
@@ -35,11 +43,37 @@ void print_flags(unsigned flags) {
     for (const flag_spec *spec = FLAGS; spec < FLAGS + COUNT_OF(FLAGS); spec++) {
         if (!(flags & spec->id)) continue;
         int width = printf("  %s %s", spec->name, spec->value != NULL ? spec->value : "");
-        printf("%*s%s\n", 22 - width, "", spec->help);
+        printf("%*s%s\n", 23 - width, "", spec->help);
+    }
+}
+
+// Where a flag's value goes if it is kept as it is, or NULL.
+static const char **text_of(arguments *self, flag id) {
+    switch (id) {
+    case FLAG_NAME:
+        return &self->name;
+    case FLAG_HTTP:
+        return &self->http;
+    case FLAG_TO:
+        return &self->to;
+    case FLAG_SOURCE:
+        return &self->source;
+    default:
+        return NULL;
     }
 }
 
 static bool take_value(arguments *self, flag id, const char *value, error *err) {
+    const char **text = text_of(self, id);
+    if (text != NULL) {
+        *text = value;
+        return true;
+    }
+    if (id == FLAG_LOG_FORMAT) {
+        self->log_format = value;
+        return log_format_named(value) != NULL ||
+               error_set(err, "--log-format takes text or json, not \"%s\"", value);
+    }
     if (id == FLAG_DATA) {
         self->data_directory = value;
         return *value != '\0' || error_set(err, "--data needs a directory");
@@ -108,6 +142,11 @@ bool arguments_parse(arguments *self, char **argv, unsigned allowed, error *err)
 void arguments_free(arguments *self) {
     free(self->words);
     free(self->settings);
+}
+
+bool print_bytes(void *context, const char *data, size_t length, error *err) {
+    (void)context;
+    return fwrite(data, 1, length, stdout) == length || error_system(err, "cannot write to stdout");
 }
 
 exit_status report(const error *err, exit_status status) {

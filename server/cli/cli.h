@@ -27,6 +27,13 @@ typedef enum flag {
     FLAG_HELP = 1 << 7,
     FLAG_FORCE = 1 << 8,
     FLAG_REPLAY = 1 << 9,
+    FLAG_NAME = 1 << 16,
+    FLAG_HTTP = 1 << 17,
+    FLAG_LOG_FORMAT = 1 << 18,
+    FLAG_TO = 1 << 19,
+    FLAG_SOURCE = 1 << 20,
+    FLAG_CLEAR_STATE = 1 << 21,
+    FLAG_PURGE = 1 << 22,
     FLAG_START = 1 << 24,
     FLAG_STOP = 1 << 25,
     FLAG_BEFORE = 1 << 26,
@@ -46,6 +53,12 @@ typedef struct arguments {
     uint64_t limit;
     unsigned workers;
     unsigned given; // flags
+    // The values of the flags so named, or NULL.
+    const char *name;
+    const char *http;
+    const char *log_format;
+    const char *to;
+    const char *source;
 } arguments;
 
 bool arguments_parse(arguments *self, char **argv, unsigned allowed, error *err);
@@ -58,7 +71,18 @@ const char *data_directory_of(const arguments *given);
 store *open_pipeline_data(const arguments *given, error *err);
 // Logs the error, and returns the status.
 exit_status report(const error *err, exit_status status);
+// A store_visitor that writes to stdout.
+bool print_bytes(void *context, const char *data, size_t length, error *err);
 
+exit_status command_serve(const arguments *given);
+exit_status command_load(const arguments *given);
+exit_status command_rollback(const arguments *given);
+exit_status command_pause(const arguments *given);
+exit_status command_resume(const arguments *given);
+exit_status command_reset(const arguments *given);
+exit_status command_remove(const arguments *given);
+exit_status command_status(const arguments *given);
+exit_status command_backup(const arguments *given);
 exit_status command_run(const arguments *given);
 exit_status command_check(const arguments *given);
 exit_status command_queue_list(const arguments *given);

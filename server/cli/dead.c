@@ -1,33 +1,23 @@
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "cli/cli.h"
+#include "cli/client.h"
 #include "store/letters.h"
-
-static bool print_batch(void *context, const char *data, size_t length, error *err) {
-    (void)context;
-    return fwrite(data, 1, length, stdout) == length || error_system(err, "cannot write to stdout");
-}
 
 exit_status command_dead_list(const arguments *given) {
     error err;
     store *data = open_pipeline_data(given, &err);
     bool listed =
-        data != NULL && store_list_letters(data, given->words[0], print_batch, NULL, &err);
+        data != NULL && store_list_letters(data, given->words[0], print_bytes, NULL, &err);
     store_close(data);
     return listed ? EXIT_DONE : report(&err, EXIT_FAILED);
 }
 
 static bool read_ids(const arguments *given, int64_t *ids, error *err) {
     for (size_t i = 1; i < given->word_count; i++) {
-        char *end;
-        errno = 0;
-        ids[i - 1] = strtoll(given->words[i], &end, 10);
-        if (*end == '\0' && errno == 0 && ids[i - 1] > 0) continue;
-        return error_set(err, "\"%s\" is not an id; `neap dead list` shows them", given->words[i]);
+        if (!letter_id_parse(given->words[i], &ids[i - 1], err)) return false;
     }
     return true;
 }

@@ -8,8 +8,6 @@
 #include "cli/cli.h"
 #include "lib/eid.h"
 
-enum { TRACED_BY_DEFAULT = 100 };
-
 static bool print(void *context, const char *data, size_t length, error *err) {
     (void)context;
     return (fwrite(data, 1, length, stdout) == length && fflush(stdout) == 0) ||
@@ -78,7 +76,7 @@ exit_status command_queue_trace(const arguments *given) {
     error err;
     const char *eid = given->words[1];
     if (!eid_bound(eid, true, &(uint64_t){0}, &err)) return report(&err, EXIT_USAGE);
-    uint64_t limit = given->given & FLAG_LIMIT ? given->limit : TRACED_BY_DEFAULT;
+    uint64_t limit = given->given & FLAG_LIMIT ? given->limit : QUEUE_TRACED_BY_DEFAULT;
     store *data = store_open(data_directory_of(given), STORE_READ, &err);
     return finish(data, data && queue_trace(data, given->words[0], eid, limit, print, NULL, &err),
                   &err);

@@ -7,7 +7,7 @@
 
 enum { MAX_SCRIPT_BYTES = 64 * 1024 * 1024 };
 
-static char *stem_of(const char *path) {
+char *script_name_of(const char *path) {
     const char *slash = strrchr(path, '/');
     const char *file_name = slash != NULL ? slash + 1 : path;
     const char *dot = strrchr(file_name, '.');
@@ -18,7 +18,7 @@ static char *stem_of(const char *path) {
 bool script_read(script *self, error *err) {
     const char *path = self->version.path;
     const char *directory = *path != '/' ? self->version.directory : NULL;
-    if (self->name == NULL) self->name = stem_of(path);
+    if (self->name == NULL) self->name = script_name_of(path);
     char *full_path = directory != NULL ? text_format("%s/%s", directory, path) : text_copy(path);
     FILE *file = fopen(full_path, "rbe");
     if (file == NULL) error_system(err, "cannot read %s", path);

@@ -13,6 +13,8 @@ typedef struct script {
     guard_pool pool;
 } script;
 
+// The file's stem. The caller frees it.
+char *script_name_of(const char *path);
 // Reads the text from `version.path`. Without a name, the pipeline takes the file's stem.
 bool script_read(script *self, error *err);
 // `setting` is "name=value".

@@ -48,6 +48,30 @@ bool http_query(http_request *self, const char *name, buffer *out) {
     return true;
 }
 
+typedef struct parameter_visit {
+    http_parameter_visitor *visit;
+    void *context;
+} parameter_visit;
+
+static enum MHD_Result visit_parameter(void *context, enum MHD_ValueKind kind, const char *name,
+                                       const char *value) {
+    (void)kind;
+    const parameter_visit *request = context;
+    buffer plain_name = {0};
+    buffer plain_value = {0};
+    http_unescape(&plain_name, name, strlen(name));
+    http_unescape(&plain_value, value, value != NULL ? strlen(value) : 0);
+    request->visit(request->context, plain_name.data, plain_value.data, plain_value.length);
+    buffer_free(&plain_name);
+    buffer_free(&plain_value);
+    return MHD_YES;
+}
+
+void http_each_parameter(http_request *self, http_parameter_visitor *visit, void *context) {
+    MHD_get_connection_values(((http_client *)self)->connection, MHD_GET_ARGUMENT_KIND,
+                              visit_parameter, &(parameter_visit){visit, context});
+}
+
 static void stop_counting(http_client *self) {
     self->server->buffered -= self->counted;
     self->counted = 0;

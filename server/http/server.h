@@ -56,6 +56,10 @@ typedef void http_header_visitor(void *context, const char *name, const char *va
 void http_each_header(http_request *self, http_header_visitor *visit, void *context);
 // Appends a parameter of the query, decoded. Returns false if it is absent.
 bool http_query(http_request *self, const char *name, buffer *out);
+typedef void http_parameter_visitor(void *context, const char *name, const char *value,
+                                    size_t length);
+// Visits the query's parameters in order, decoded.
+void http_each_parameter(http_request *self, http_parameter_visitor *visit, void *context);
 // Appends a part of a path, decoded.
 void http_unescape(buffer *out, const char *text, size_t length);
 

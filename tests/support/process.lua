@@ -10,7 +10,7 @@ int kill(int pid, int signal);
 int usleep(unsigned microseconds);
 ]]
 
-local SIGNALS = { INT = 2, KILL = 9, TERM = 15 }
+local SIGNALS = { INT = 2, KILL = 9, TERM = 15, CONT = 18, STOP = 19 }
 local NO_HANG = 1
 
 local process = {}
@@ -45,6 +45,21 @@ function process.start(command)
     ffi.C._exit(127)
   end
   return setmetatable({ pid = pid }, Process)
+end
+
+-- For a process that a test's own child has started.
+function process.signal(pid, name)
+  assert(pid > 1, "not a process id")
+  ffi.C.kill(pid, SIGNALS[name])
+end
+
+-- Whether the process has ended, even if nobody has waited for it yet.
+function process.is_gone(pid)
+  local file = io.open(("/proc/%d/stat"):format(pid))
+  if not file then return true end
+  local line = file:read "*a"
+  file:close()
+  return not line or line:match ".*%) (%a)" == "Z"
 end
 
 -- The exit status, 128 plus the signal if one ended it, or nil while it runs.
