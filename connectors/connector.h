@@ -163,6 +163,9 @@ typedef struct connector_class {
     const option_spec *options;
     // Optional; at load, with no input or output. Refuses values that their types alone allow.
     bool (*check)(const options *given, option_role role, format kind, error *err);
+    // Optional; loop thread, under `neap serve`. A version runs, with or without this connector, so
+    // whatever the server keeps for the ones that are no longer open can go.
+    void (*settle)(const char *pipeline, const char *server_directory);
     const source_class *source; // NULL if it cannot be one
     const sink_class *sink;
 } connector_class;

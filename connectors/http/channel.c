@@ -59,8 +59,8 @@ void channel_finish(channel *self, size_t start) {
     memcpy(self->out.data + start - sizeof length, &length, sizeof length);
 }
 
-void channel_put(channel *self, message_kind kind, const char *text) {
-    size_t start = channel_begin(self, kind, 0);
+void channel_put(channel *self, message_kind kind, uint64_t id, const char *text) {
+    size_t start = channel_begin(self, kind, id);
     buffer_append_text(&self->out, text);
     channel_finish(self, start);
 }

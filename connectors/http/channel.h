@@ -14,15 +14,16 @@ typedef enum message_kind {
     MESSAGE_ANSWER,    // the status, then the number of events if that is 200, or else the reason
     MESSAGE_WIND_DOWN, // asks for MESSAGE_END
     MESSAGE_LEAVE,     // last: it took none of the requests that it has not answered
+    MESSAGE_SETTLE, // alone: a pipeline's name, a NUL, and the ids of all the claims that it keeps
     // From the front.
-    MESSAGE_CLAIMED, // empty, or why not
+    MESSAGE_REPLY,   // to a claim, with its id, or to MESSAGE_SETTLE; empty, or why it is refused
     MESSAGE_REQUEST, // the time of arrival, the length of the headers, they as notes, and the body
     MESSAGE_END,     // no request follows
 } message_kind;
 
 typedef struct channel_message {
     message_kind kind;
-    uint64_t id; // of a request
+    uint64_t id; // of a request or a claim
     value_reader content;
 } channel_message;
 
@@ -43,7 +44,7 @@ bool channel_receive(channel *self, channel_message *out);
 // The content is appended to `out` between these two calls.
 size_t channel_begin(channel *self, message_kind kind, uint64_t id);
 void channel_finish(channel *self, size_t start);
-void channel_put(channel *self, message_kind kind, const char *text);
+void channel_put(channel *self, message_kind kind, uint64_t id, const char *text);
 // Sends as much as the descriptor takes, and returns whether that was all. What a closed socket
 // refuses is dropped; the receiving side reports the end.
 bool channel_flush(channel *self);

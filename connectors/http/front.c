@@ -63,7 +63,7 @@ static void on_order(uv_async_t *handle) {
     if (given->kind == ORDER_STOP) stop(self);
     if (given->kind == ORDER_FORGET) {
         links_catch_up(self, NULL);
-        routes_forget(self, given->pipeline);
+        routes_forget(self, given->pipeline, (value_reader){0});
     }
     uv_sem_post(&self->order_done);
 }

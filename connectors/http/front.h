@@ -13,8 +13,8 @@ typedef struct front front;
 front *front_open(const char *directory, error *err);
 // After the pipelines have stopped.
 void front_close(front *self);
-// Gives up the routes that a pipeline has claimed and no longer serves. Call when it is removed,
-// and whenever a version of it has started. Not after a pause or a crash: those keep their routes.
+// Gives up the routes of a pipeline that has been removed, or whose first load was refused. After a
+// pause or a crash it keeps them, and while it runs it says for itself which it has dropped.
 void front_forget(front *self, const char *pipeline);
 // A source's end of a new channel, or -1 with errno set.
 int front_connect(front *self);

@@ -30,17 +30,29 @@ static void claim(source_link *self, value_reader *content) {
     links_catch_up(self->owner, self);
     self->route = routes_claim(self->owner, pipeline, &terms, &err);
     free(pipeline);
-    channel_put(&self->wire, MESSAGE_CLAIMED, self->route != NULL ? "" : err.message);
+    bool is_granted = self->route != NULL;
+    channel_put(&self->wire, MESSAGE_REPLY, is_granted ? self->route->claim : 0,
+                is_granted ? "" : err.message);
     link_flush(self);
-    if (self->route == NULL) return;
+    if (!is_granted) return;
     route_attach(self->route, self);
     routes_save(self->owner);
+}
+
+static void settle(source_link *self, const value_reader *content) {
+    const char *end_of_name = memchr(content->at, '\0', (size_t)(content->end - content->at));
+    if (end_of_name == NULL || self->route != NULL) return;
+    links_catch_up(self->owner, self);
+    routes_forget(self->owner, content->at, (value_reader){end_of_name + 1, content->end});
+    channel_put(&self->wire, MESSAGE_REPLY, 0, "");
+    link_flush(self);
 }
 
 static void take_messages(source_link *self) {
     channel_message heard;
     while (channel_receive(&self->wire, &heard)) {
         if (heard.kind == MESSAGE_CLAIM) claim(self, &heard.content);
+        if (heard.kind == MESSAGE_SETTLE) settle(self, &heard.content);
         if (self->route == NULL) continue;
         if (heard.kind == MESSAGE_ANSWER) route_take_answer(self->route, &heard);
         if (heard.kind == MESSAGE_LEAVE) self->has_left = true;

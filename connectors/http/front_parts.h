@@ -36,6 +36,7 @@ typedef struct route {
     struct listener *listener;
     char *pipeline;
     route_terms terms;
+    uint64_t claim;
     bool is_remembered;    // from the last server, and not claimed since
     source_link *link;     // NULL while no source serves it
     int64_t hold_until_ms; // without a link: requests wait this long for the next one
@@ -84,7 +85,8 @@ bool link_flush(source_link *self);
 // front_routes.c
 // Finds or makes the route, and listens on its address. It has no link.
 route *routes_claim(front *owner, const char *pipeline, const route_terms *terms, error *err);
-void routes_forget(front *owner, const char *pipeline);
+// Drops those that have no link, unless their claims are among the numbers in `kept`.
+void routes_forget(front *owner, const char *pipeline, value_reader kept);
 void routes_close(front *owner);
 
 // front_memory.c. Both do nothing without a directory.

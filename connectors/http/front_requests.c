@@ -185,7 +185,7 @@ static void send_requests(route *self) {
     bool is_quiet = self->first_unsent == NULL && !http_server_is_receiving(self->listener->server);
     if (!is_quiet && now_ms(self) < link->end_by_ms) return;
     link->is_ended = true;
-    channel_put(&link->wire, MESSAGE_END, "");
+    channel_put(&link->wire, MESSAGE_END, 0, "");
     link_flush(link);
 }
 

@@ -109,17 +109,25 @@ route *routes_claim(front *owner, const char *pipeline, const route_terms *terms
     free(self->pipeline);
     self->pipeline = text_copy(pipeline);
     self->terms = *terms;
+    self->claim = ++owner->last_id;
     self->is_remembered = false;
     return self;
 }
 
-void routes_forget(front *owner, const char *pipeline) {
+static bool is_among(uint64_t claim, value_reader claims) {
+    while (claims.at < claims.end) {
+        if (varint_read(&claims) == claim) return true;
+    }
+    return false;
+}
+
+void routes_forget(front *owner, const char *pipeline, value_reader kept) {
     for (listener *place = LIST_FIRST(&owner->listeners), *later; place != NULL; place = later) {
         later = LIST_NEXT(place, entry);
         for (route *one = LIST_FIRST(&place->routes), *next; one != NULL; one = next) {
             next = LIST_NEXT(one, entry);
             if (one->link != NULL || strcmp(one->pipeline, pipeline) != 0) continue;
-            drop_route(one, "the route is gone");
+            if (!is_among(one->claim, kept)) drop_route(one, "the route is gone");
         }
         if (LIST_EMPTY(&place->routes)) close_listener(place);
     }

@@ -1,6 +1,6 @@
 // neap.http: events from the bodies of requests.
+#include "connectors/http/claim.h"
 #include "connectors/http/source.h"
-#include "connectors/http/terms.h"
 #include "connectors/parsing.h"
 
 static bool http_check(const options *given, option_role role, format kind, error *err) {
@@ -27,5 +27,6 @@ const connector_class HTTP_CONNECTOR = {
     .argument = "url",
     .options = OPTIONS,
     .check = http_check,
+    .settle = claims_settle,
     .source = &HTTP_SOURCE,
 };

@@ -3,21 +3,18 @@
 // not at all.
 #include "connectors/http/source.h"
 
-#include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/local_socket.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/secret.h"
-#include "connectors/http/front.h"
+#include "connectors/http/claim.h"
 #include "connectors/http/parcel.h"
-#include "connectors/http/terms.h"
 #include "connectors/waker.h"
 
-enum { CLAIM_MS = 10000, REQUESTS_PER_READ = 256, COMPLAINT_INTERVAL_MS = 1000 };
+enum { REQUESTS_PER_READ = 256, COMPLAINT_INTERVAL_MS = 1000 };
 
 // A request that is in a batch.
 typedef struct promise {
@@ -28,7 +25,7 @@ typedef struct promise {
 typedef struct http_source {
     connector_host *host;
     waker *alarm;
-    bool uses_own_front;
+    route_claim claim;
     // By the turn to read, as is the receiving half of `wire`.
     parcel next;
     bool holds_next; // it did not fit the last batch
@@ -41,10 +38,6 @@ typedef struct http_source {
     size_t promise_count;
     size_t promise_capacity;
 } http_source;
-
-// Without a server, the sources of a process share a front. Loop thread.
-static front *own_front;
-static size_t own_front_users;
 
 // With the lock.
 static void put_answer(http_source *self, uint64_t id, size_t event_count) {
@@ -75,47 +68,16 @@ static void http_close(void *state) {
             put_refusal(self, self->promises[i].id, 503,
                         "the pipeline stopped before it had committed these events");
         }
-        channel_put(&self->wire, MESSAGE_LEAVE, "");
+        channel_put(&self->wire, MESSAGE_LEAVE, 0, "");
         channel_flush(&self->wire);
     }
     waker_close(self->alarm);
     channel_close(&self->wire);
-    if (self->uses_own_front && --own_front_users == 0) front_close(own_front);
+    claim_release(&self->claim);
     parcel_free(&self->next);
     pthread_mutex_destroy(&self->lock);
     free(self->promises);
     free(self);
-}
-
-static bool reach_front(http_source *self, error *err) {
-    const char *directory = self->host->server_directory;
-    if (directory == NULL) {
-        if (own_front_users == 0 && (own_front = front_open(NULL, err)) == NULL) return false;
-        own_front_users++;
-        self->uses_own_front = true;
-    }
-    self->wire.fd = directory != NULL ? local_socket_connect(directory, FRONT_SOCKET)
-                                      : front_connect(own_front);
-    return self->wire.fd >= 0 || error_system(err, "cannot reach the server's HTTP listener");
-}
-
-static bool claim_route(http_source *self, const route_terms *terms, error *err) {
-    channel *wire = &self->wire;
-    size_t start = channel_begin(wire, MESSAGE_CLAIM, 0);
-    buffer_append(&wire->out, terms, sizeof *terms);
-    buffer_append_text(&wire->out, self->host->pipeline);
-    channel_finish(wire, start);
-    channel_flush(wire);
-    channel_message reply;
-    for (int64_t due_ms = clock_steady_ms() + CLAIM_MS; !channel_receive(wire, &reply);) {
-        int64_t left_ms = due_ms - clock_steady_ms();
-        if (wire->has_ended || left_ms <= 0) {
-            return error_set(err, "the server's HTTP listener does not answer");
-        }
-        poll(&(struct pollfd){wire->fd, POLLIN, 0}, 1, (int)left_ms);
-    }
-    int length = (int)(reply.content.end - reply.content.at);
-    return length == 0 || error_set(err, "%.*s", length, reply.content.at);
 }
 
 static void *http_open(connector_host *host, error *err) {
@@ -126,8 +88,8 @@ static void *http_open(connector_host *host, error *err) {
     route_terms terms;
     if (!terms_read(&terms, host->options, err) ||
         !parcel_init(&self->next, host, terms.max_body, err) ||
-        (self->alarm = waker_new(host, err)) == NULL || !reach_front(self, err) ||
-        !claim_route(self, &terms, err)) {
+        (self->alarm = waker_new(host, err)) == NULL ||
+        !claim_make(&self->claim, host, &terms, &self->wire, err)) {
         http_close(self);
         return NULL;
     }
@@ -213,7 +175,7 @@ static void http_committed(void *state, uint64_t receipt) {
 static void http_wind_down(void *state) {
     http_source *self = state;
     pthread_mutex_lock(&self->lock);
-    channel_put(&self->wire, MESSAGE_WIND_DOWN, "");
+    channel_put(&self->wire, MESSAGE_WIND_DOWN, 0, "");
     send_and_unlock(self);
 }
 
