@@ -9,8 +9,13 @@ script=$(basename "$2").lua
 
 printf '\n$ cd %s\n$ cat %s\n' "$2" "$script"
 cat "$script"
-printf '\n$ ../../%s run %s\n' "$1" "$script"
-"$neap" run "$script"
+if [ -e run.sh ]; then
+    printf '\n$ ./run.sh\n'
+    NEAP=$neap ./run.sh
+else
+    printf '\n$ ../../%s run %s\n' "$1" "$script"
+    "$neap" run "$script"
+fi
 find out -type f | sort | while read -r output; do
     printf '\n$ cat %s\n' "$output"
     cat "$output"

@@ -28,6 +28,7 @@ test  lua-busted        lua     busted.runner
 test  lua-cjson         lua     cjson
 test  bsdutils          program script
 test  curl              program curl
+test  openssl           program openssl
 test  gzip              program gzip
 test  zstd              program zstd
 test  sqlite3           program sqlite3

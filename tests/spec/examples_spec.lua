@@ -1,4 +1,5 @@
 local Workspace = require "tests.support.workspace"
+local http = require "tests.support.http"
 local lfs = require "lfs"
 local quote = require("tests.support.process").quote
 
@@ -33,7 +34,9 @@ describe("the example", function()
     it(name .. " writes what is expected, also on a second run", function()
       space:shell(("cp -R %s/. . && rm -rf out"):format(quote(EXAMPLES .. "/" .. name)))
       for _ = 1, 2 do
-        local result = space:neap("run " .. name .. ".lua")
+        local result = space:read "run.sh"
+          and space:spawn(("NEAP=%s PORT=%d exec ./run.sh"):format(quote(space.binary), http.free_port())).finish()
+          or space:neap("run " .. name .. ".lua")
         assert.equal(0, result.status, result.err)
         assert.same(files_in "expected", files_in "out")
       end
