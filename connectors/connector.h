@@ -36,6 +36,7 @@ struct connector_host {
     bool final;      // no later run will carry on from the end of this one
     notes saved;     // as of the last commit before `open`, one for each key
     const char *pipeline;
+    bool rests; // a sink sets this in `open` if it needs no checkpoint while nothing is written
     struct store *store; // NULL unless `durable`; for connectors whose events are in it
 
     // Any thread. Has `read` called again after a READ_WAIT. A call during `read` is not lost.

@@ -135,8 +135,21 @@ static bool can_cut(const pipeline *self) {
            !(needs_barrier(self) && is_busy);
 }
 
+// A wake-up each second would be most of what an idle pipeline costs.
+static bool may_rest(const pipeline *self) {
+    for (const port *sink = self->sinks; sink < self->sinks + self->plan->sink_count; sink++) {
+        if (sink->endpoint->connector->sink->prepare != NULL && !sink->host.rests) return false;
+    }
+    return self->working_count > 0 && !self->uncommitted && !self->commit_soon &&
+           !self->is_awaited && self->keeper.journaled_count == 0;
+}
+
 // With the lock. Returns false once there will be no more batches.
 static bool await_checkpoint(pipeline *self, int64_t due_ms) {
+    while ((self->committer_rests = may_rest(self))) {
+        pthread_cond_wait(&self->commit_changed, &self->lock);
+        due_ms = clock_steady_ms() + self->plan->checkpoint_ms;
+    }
     struct timespec due = {due_ms / 1000, due_ms % 1000 * 1000000};
     while (self->working_count > 0) {
         if (self->phase != PHASE_RUNNING && !self->commit_soon) {

@@ -98,6 +98,7 @@ struct pipeline {
     bool turn_taken;
     bool mid_batch; // the oldest job is delivered in part, so no checkpoint can be cut
     bool committer_waits;
+    bool committer_rests; // with no timer, until something is delivered
     bool uncommitted;
     bool is_awaited;  // a source waits for the commit of a batch that is delivered
     bool commit_soon; // dead letters or changes have piled up, or a barrier is due: nothing is read

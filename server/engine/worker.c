@@ -20,7 +20,7 @@ bool pipeline_is_drained(const pipeline *self) {
 
 void tell_committer(pipeline *self) {
     if (self->committer_waits || self->commit_soon || self->is_awaited ||
-        pipeline_is_drained(self)) {
+        (self->committer_rests && self->uncommitted) || pipeline_is_drained(self)) {
         pthread_cond_signal(&self->commit_changed);
     }
 }
