@@ -1,5 +1,8 @@
 #include "queue/page.h"
 
+#include <zstd.h>
+
+#include "base/bytes.h"
 #include "codec/batch.h"
 #include "lib/eid.h"
 
@@ -29,11 +32,35 @@ static void unpack_head(value_reader *from, queue_head *out) {
     out->columns = read_text(from, &out->columns_length);
 }
 
+// A frame that cannot be unpacked gives no bytes, which then show as damage.
+static void append_plain(buffer *room, const char *data, size_t length) {
+    static const size_t MAX_PLAIN_BYTES = (size_t)1 << 31;
+    if (length < sizeof(uint32_t) || (uint32_t)bytes_word(data, length) != ZSTD_MAGICNUMBER) {
+        buffer_append(room, data, length);
+        return;
+    }
+    size_t plain = ZSTD_getFrameContentSize(data, length);
+    if (plain < MAX_PLAIN_BYTES &&
+        ZSTD_decompress(buffer_reserve(room, plain), plain, data, length) == plain) {
+        room->length += plain;
+    }
+}
+
+static bool take_batch(void *context, stored_batch facts, const char *data) {
+    buffer *room = context;
+    size_t start = room->length;
+    buffer_append(room, &facts, sizeof facts);
+    append_plain(room, data, facts.length);
+    facts.length = room->length - start - sizeof facts;
+    memcpy(room->data + start, &facts, sizeof facts);
+    return room->length < BATCH_TARGET_BYTES * 3 / 4;
+}
+
 bool queue_page_fetch(queue_page *self, store *data, const char *queue, uint64_t from_eid,
                       buffer *room, error *err) {
     room->length = 0;
     buffer_reserve(room, 0);
-    bool fetched = store_fetch_queue(data, queue, from_eid, BATCH_TARGET_BYTES * 3 / 4, room, err);
+    bool fetched = store_fetch_queue(data, queue, from_eid, take_batch, room, err);
     *self = (queue_page){queue, from_eid, .batches = {room->data, room->data + room->length}};
     return fetched;
 }

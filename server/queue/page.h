@@ -1,5 +1,6 @@
 // The data of a queue's batch: a head, and then each event's length, packed envelope and payload.
-// It is part of the store's format. A page is some batches that were fetched together.
+// The whole may be one zstd frame, whose first bytes no head has. This is part of the store's
+// format. A page is some batches that were fetched together.
 #pragma once
 
 #include "codec/envelope.h"

@@ -4,6 +4,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -13,12 +14,15 @@
 #include "store/queues.h"
 
 enum { SPILL_BYTES = 2 * PARCEL_FULL_BYTES, BATCH_OVERHEAD_BYTES = 512 };
+// SQLite writes each page twice, so compressing is cheaper than storing, once a page is at stake.
+enum { LEAST_PACKED_BYTES = 4096, PACKING_LEVEL = 1 };
 
 typedef struct open_batch {
     char *queue;
     buffer data;
     size_t head_length;
     size_t count;
+    bool is_closed;
 } open_batch;
 
 // In the file, the queue's name and the data follow this.
@@ -50,9 +54,32 @@ static void free_batches(parcel *self) {
 void parcel_clear(parcel *self) {
     free_batches(self);
     if (self->spilled != NULL) fclose(self->spilled);
+    ZSTD_freeCCtx(self->packer);
+    buffer_free(&self->packed);
     free(self->batches);
     notes_free(&self->queues);
     *self = (parcel){.data = self->data};
+}
+
+static void close_batch(parcel *self, open_batch *one) {
+    size_t length = one->data.length;
+    bool was_closed = one->is_closed;
+    one->is_closed = true;
+    if (was_closed || length < LEAST_PACKED_BYTES) return;
+    if (self->packer == NULL) self->packer = ZSTD_createCCtx();
+    // It fails if the result needs more room than this, and the batch then stays as it is.
+    size_t room = length - length / 8;
+    char *packed = buffer_reserve(&self->packed, room);
+    size_t packed_length =
+        ZSTD_compressCCtx(self->packer, packed, room, one->data.data, length, PACKING_LEVEL);
+    if (ZSTD_isError(packed_length)) return;
+    buffer_free(&one->data);
+    buffer_append(&one->data, packed, packed_length);
+    self->bytes -= length - packed_length;
+}
+
+void parcel_pack(parcel *self) {
+    for (size_t i = 0; i < self->count; i++) close_batch(self, self->batches[i]);
 }
 
 static bool spill_failed(const parcel *self, error *err) {
@@ -70,6 +97,7 @@ static bool open_spill(parcel *self) {
 
 static bool spill(parcel *self, error *err) {
     if (self->spilled == NULL && !open_spill(self)) return spill_failed(self, err);
+    parcel_pack(self);
     for (size_t i = 0; i < self->count; i++) {
         const open_batch *one = self->batches[i];
         spilled_batch sizes = {strlen(one->queue) + 1, one->data.length, one->count};
@@ -84,7 +112,8 @@ static bool spill(parcel *self, error *err) {
 }
 
 static bool has_room(const open_batch *one, const buffer *head, size_t length) {
-    return one->data.length + length < BATCH_TARGET_BYTES && one->head_length == head->length &&
+    return !one->is_closed && one->data.length + length < BATCH_TARGET_BYTES &&
+           one->head_length == head->length &&
            memcmp(one->data.data, head->data, head->length) == 0;
 }
 
@@ -94,10 +123,7 @@ static open_batch *batch_for(parcel *self, const char *queue, const buffer *head
     open_batch *added = memory_zeroed(1, sizeof *added);
     *added = (open_batch){text_copy(queue), .head_length = head->length};
     if (latest != NULL) {
-        // A queue that has filled one batch is likely to fill the next.
-        if ((*latest)->data.length > BATCH_TARGET_BYTES / 2) {
-            buffer_reserve(&added->data, BATCH_TARGET_BYTES - 1);
-        }
+        close_batch(self, *latest);
         *latest = added;
     } else {
         tsearch(added, &self->latest, compare_queues);
@@ -118,10 +144,11 @@ bool parcel_add(parcel *self, const char *queue, const buffer *head, const char 
         if (into == NULL || into->data.length + needed >= BATCH_TARGET_BYTES) {
             into = batch_for(self, queue, head, needed);
         }
+        size_t before = into->data.length;
         varint_write(&into->data, lengths[i]);
         buffer_append(&into->data, events, lengths[i]);
         into->count++;
-        self->bytes += lengths[i] + 1;
+        self->bytes += into->data.length - before;
     }
     return self->bytes < SPILL_BYTES || spill(self, err);
 }

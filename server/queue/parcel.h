@@ -1,5 +1,6 @@
-// The events that one transaction will append, gathered into batches by queue. What outgrows memory
-// waits in a nameless file in the data directory. One thread uses a parcel at a time.
+// The events that one transaction will append, gathered into batches by queue and compressed. What
+// outgrows memory waits in a nameless file in the data directory. One thread uses a parcel at a
+// time.
 #pragma once
 
 #include <stdint.h>
@@ -18,6 +19,8 @@ typedef struct parcel {
     size_t capacity;
     void *latest; // a search tree: each queue's last batch
     size_t bytes; // that the batches hold in memory
+    struct ZSTD_CCtx_s *packer;
+    buffer packed;
     FILE *spilled;
     notes queues; // a key for each, perhaps more than once
 } parcel;
@@ -35,6 +38,8 @@ bool parcel_add(parcel *self, const char *queue, const buffer *head, const char 
 static inline bool parcel_is_full(const parcel *self) {
     return self->bytes >= PARCEL_FULL_BYTES || self->spilled != NULL;
 }
+// Compresses the batches that are not full, which is best done before the transaction.
+void parcel_pack(parcel *self);
 // In a transaction, after which the caller rings the bells. It adds to the receipt.
 bool parcel_store(parcel *self, bell_grip *bells, queue_receipt *receipt, error *err);
 // Frees all that it holds.

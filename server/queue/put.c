@@ -64,6 +64,7 @@ static bool add_lines(putting *self, error *err) {
 static bool commit(putting *self, error *err) {
     if (self->waiting.queues.packed.length == 0) return true;
     store *data = self->waiting.data;
+    parcel_pack(&self->waiting);
     bell_grip bells = {0};
     queue_receipt receipt = *self->stored;
     bool committed = store_begin(data, err) &&

@@ -52,6 +52,7 @@ static void *sink_open(connector_host *host, error *err) {
     self->queue = queue;
     self->filling.data = self->sealed.data = host->store;
     self->retention_ms = (int64_t)option_number(host->options, "retention", -1);
+    host->rests = self->retention_ms < 0;
     if (queue == NULL) notes_merge(&self->expiring, &host->saved);
     if (queue != NULL) notes_set(&self->expiring, queue, "", 0);
     return self;
@@ -81,6 +82,12 @@ static bool sink_prepare(void *sink, checkpoint_reason reason, notes *marks, err
     self->filling = (parcel){.data = self->sealed.data};
     self->is_last = reason != CHECKPOINT_RUNNING;
     notes_merge(marks, &self->sealed.queues);
+    return true;
+}
+
+static bool sink_sync(void *sink, error *err) {
+    (void)err;
+    parcel_pack(&((queue_sink *)sink)->sealed);
     return true;
 }
 
@@ -130,6 +137,7 @@ const sink_class QUEUE_SINK = {
     .check_target = queue_check_name,
     .write = sink_write,
     .prepare = sink_prepare,
+    .sync = sink_sync,
     .transact = sink_transact,
     .committed = sink_committed,
     .close = sink_close,

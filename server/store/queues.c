@@ -26,26 +26,25 @@ const char *store_directory(const store *self) {
     return self->directory;
 }
 
-static void copy_batch(buffer *out, sqlite3_stmt *row) {
+static bool hand_over(sqlite3_stmt *row, batch_taker *take, void *context) {
     const void *data = sqlite3_column_blob(row, 4);
     stored_batch facts = {number_at(row, 0), number_at(row, 1), number_at(row, 2),
                           number_at(row, 3), (size_t)sqlite3_column_bytes(row, 4)};
-    buffer_append(out, &facts, sizeof facts);
-    buffer_append(out, data, facts.length);
+    return take(context, facts, data);
 }
 
-bool store_fetch_queue(store *self, const char *queue, uint64_t from_eid, size_t enough_bytes,
-                       buffer *out, error *err) {
+bool store_fetch_queue(store *self, const char *queue, uint64_t from_eid, batch_taker *take,
+                       void *context, error *err) {
     pthread_mutex_lock(&self->mutex);
     sqlite3_stmt *rows =
         sql_start(self,
                   "SELECT first_event, events, preceding, kept_from, data FROM logs JOIN batches"
                   " ON" BATCHES_FROM " WHERE " QUEUE_LOG " ORDER BY first_event",
                   SQL_VALUES(SQL_TEXT(queue), SQL_INTEGER(from_eid)), err);
-    int status = SQLITE_ROW;
-    while (rows != NULL && out->length < enough_bytes &&
-           (status = sqlite3_step(rows)) == SQLITE_ROW) {
-        copy_batch(out, rows);
+    int status = SQLITE_DONE;
+    for (bool wants_more = rows != NULL; wants_more;) {
+        status = sqlite3_step(rows);
+        wants_more = status == SQLITE_ROW && hand_over(rows, take, context);
     }
     bool fetched = rows != NULL && sql_finish(self, rows, status, err);
     pthread_mutex_unlock(&self->mutex);

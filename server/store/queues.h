@@ -24,10 +24,11 @@ typedef struct queue_extent {
 
 const char *store_directory(const store *self);
 
-// Appends to `out` the batches that hold `from_eid` and later ones, until it has `enough_bytes`.
-// Each is a stored_batch followed by its data.
-bool store_fetch_queue(store *self, const char *queue, uint64_t from_eid, size_t enough_bytes,
-                       buffer *out, error *err);
+// Returns whether it wants the next one too. It must not wait, since a transaction is open.
+typedef bool batch_taker(void *context, stored_batch facts, const char *data);
+// Hands over the batch that holds `from_eid`, and later ones.
+bool store_fetch_queue(store *self, const char *queue, uint64_t from_eid, batch_taker *take,
+                       void *context, error *err);
 // Asks about the events from this eid on.
 bool store_measure_queue(store *self, const char *queue, uint64_t from_eid, queue_extent *out,
                          error *err);

@@ -13,6 +13,16 @@ describe("neap queue", function()
     assert.truthy(result.err:find(complaint, 1, true), result.err)
   end
 
+  -- Lines of about 1 KB that compress badly.
+  local function noise(count)
+    local lines, numbers = {}, {}
+    for i = 1, count do
+      for j = 1, 100 do numbers[j] = math.random(1e9) end
+      lines[i] = "[" .. table.concat(numbers, ",") .. "]\n"
+    end
+    return table.concat(lines)
+  end
+
   it("put takes a byte-order mark, CRLF, blank lines and no last newline", function()
     local receipt = q:decoded("queue put a --json", '\239\187\191{"a":1}\r\n\n[2]\n3')[1]
     local events = q:read "a"
@@ -25,8 +35,7 @@ describe("neap queue", function()
     assert_fails(1, "nothing was stored", "queue put a", "{\n1\n")
     assert_fails(1, "line 2: invalid JSON", "queue put b", '1\n"\255"\n2\n')
     assert.are.same({ "", "1" }, { q:payloads "a", q:payloads "b" })
-    local line = ('"%s"\n'):format(("x"):rep(1000))
-    local result = q:try("queue put c", line:rep(20000) .. "\noops\n" .. line)
+    local result = q:try("queue put c", noise(20000) .. "\noops\n1\n")
     local listed = q:listed "c"
     assert.are.same({ 1, 20000 }, { result.status, listed.events })
     assert.truthy(result.err:find "line 20002: ")
@@ -76,7 +85,7 @@ describe("neap queue", function()
   end)
 
   it("trim gives the disk back", function()
-    q:neap("queue put a", ('"%s"\n'):format(("x"):rep(1000)):rep(40000))
+    q:neap("queue put a", noise(60000))
     q:neap "queue trim a --before latest"
     assert.is_true(tonumber(q.space:shell "du -sk data":match "%d+") < 1000)
   end)

@@ -49,7 +49,7 @@ describe("lineage", function()
     for i, event in ipairs(traced) do
       local writer, eid = i < 4 and "hop" .. 4 - i or "put", i < 4 and traced[i + 1].eid
       assert.are.same({ i - 1, "q" .. 4 - i, writer }, { event.hop, event.event, event.id })
-      assert.are.equal(parents[2].timestamp, event.event_source_timestamp)
+      assert.are.equal(parents[2].event_source_timestamp, event.event_source_timestamp)
       assert.are.same(eid and { source = "q" .. 3 - i, start = eid, ["end"] = eid, units = 1 } or nil,
         event.correlation_id)
     end
@@ -61,7 +61,7 @@ describe("lineage", function()
     local shown = q:run("p", PRELUDE .. [[keyed "a":map(function(_, meta) return meta end):to(neap.stdout())
       :process("s", function(_, _, meta) return meta end):to(neap.stdout())]])
     local before, after = shown:match "(.-)\n(.-)\n"
-    local eid, time = parents[1].eid, parents[1].timestamp
+    local eid, time = parents[1].eid, parents[1].event_source_timestamp
     assert.are.equal(before, after)
     assert.are.same({
       eid = eid, key = "x", time = time, source_time = time, source = "queue:a", partition = "a", offset = 0,
@@ -116,6 +116,16 @@ describe("lineage", function()
     assert.are.equal("1-4/3 2-2/1", spans())
     local traced = q:decoded("queue trace out --limit 2 " .. q:read("out")[1].eid)
     assert.are.same({ 4, 3, 4, 2 }, { #traced, traced[4].units, traced[4].found, traced[4].shown })
+  end)
+
+  it("is kept by dead letters for their replay", function()
+    put("a", "x x y")
+    local steps = 'local function fail(e) return assert(MENDED, "no") and e end '
+      .. 'keyed "a":map(function(e) return e.k == "y" and fail(e) or e end):batch("b", { count = 2 }):map(fail)'
+    q.space:script("local MENDED = false " .. PRELUDE .. steps .. ':to(neap.queue "out")')
+    assert.are.equal(3, q:try("run p.lua").status)
+    run("local MENDED = true " .. steps, "--replay")
+    assert.are.equal("1-2/2 3-3/1", spans())
   end)
 
   it("names both queues of a join", function()

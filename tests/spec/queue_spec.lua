@@ -1,3 +1,4 @@
+local Listening = require "tests.support.listening"
 local Queues = require "tests.support.queues"
 local process = require "tests.support.process"
 
@@ -89,6 +90,19 @@ describe("neap.queue", function()
     assert.truthy(q:decoded("dead list p")[1].message:find "is late")
   end)
 
+  it("keeps headers over two hops and a key, but not on a list", function()
+    local site = Listening.new()
+    q:close()
+    q.space = site.space
+    site:run 'neap.from(neap.http "URL/in"):to(neap.queue "a")'
+    site:assert_answer(200, "accepted", "1", { "X-Trace: seven" })
+    q:run("second", [[neap.from(neap.queue "a"):process("s", function(e) return e end):to(neap.queue "b")
+      :batch("one", { count = 1 }):to(neap.queue "c")]])
+    assert.are.equal('"seven"\n', q:run("third", [[neap.from(neap.queue "b")
+      :map(function(_, meta) return meta.headers["x-trace"] end):to(neap.stdout())]]))
+    assert.is_nil(q:read("c")[1].headers)
+  end)
+
   it("gives no key to the windows of events that have none", function()
     q:put("a", "1")
     q:run("p", [[neap.from(neap.queue "a"):window { size = "1m" }
@@ -162,18 +176,21 @@ describe("neap.queue", function()
 
   it("stays within bounded memory when one batch makes 200 MB", function()
     q:put("a", "1")
-    q.space:script [[neap.from(neap.queue "a"):flat_map(function() for i = 1, 2000 do neap.emit(i) end end)
-      :key_by(function(i) return i end):process("big", function(i) return ("%8d"):format(i):rep(12500) end)
-      :to(neap.queue "b")]]
+    local noise = "math.randomseed(1) local t = {} for i = 1, 1e5 do t[i] = string.char(math.random(0, 255)) end "
+      .. "local NOISE = table.concat(t) "
+    q.space:script(noise .. [[neap.from(neap.queue "a"):flat_map(function() for i = 1, 2000 do neap.emit(i) end end)
+      :key_by(function(i) return i end):process("big", function(i) return i .. NOISE end)
+      :to(neap.queue("b", { format = "bytes" }))]])
     local child = q:start "run p.lua --follow --workers 2"
     q:await_events("b", 2000)
     local peak_kb = tonumber(q.space:shell(("cat /proc/%d/status"):format(child.pid)):match "VmHWM:%s*(%d+)")
     local is_sanitized = q.space.binary:find "/address/neap$" or q.space.binary:find "/thread/neap$"
     assert.truthy(peak_kb < 120000 or is_sanitized, peak_kb .. " kB")
-    assert.are.equal("2000\n", q:run("check", [[neap.from(neap.queue "b"):key_by(function() return "" end)
+    assert.are.equal("2000\n", q:run("check", noise .. [[neap.from(neap.queue("b", { format = "bytes" }))
+      :key_by(function() return "" end)
       :process("n", function(text, state)
         state.n = (state.n or 0) + 1
-        assert(text == ("%8d"):format(state.n):rep(12500))
+        assert(text == state.n .. NOISE)
         return state.n == 2000 and state.n or nil
       end):to(neap.stdout())]]))
   end)
