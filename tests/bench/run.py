@@ -14,6 +14,7 @@ from bench import Bench, print_table
 from comparison import compare_with_peers
 from large_state import measure_large_state
 from peers import PEERS
+from queue_hop import measure_queues
 from workloads import CACHE, HERE, ROOT, WORKLOADS
 
 SCALING_WORKLOAD = WORKLOADS["translate"]
@@ -67,6 +68,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "memory": compare_memory,
     "latency": time_one_line,
     "state": measure_large_state,
+    "queues": measure_queues,
 }
 
 
