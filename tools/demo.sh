@@ -7,8 +7,11 @@ neap=$(realpath "$1")
 cd "$2"
 script=$(basename "$2").lua
 
-printf '\n$ cd %s\n$ cat %s\n' "$2" "$script"
-cat "$script"
+printf '\n$ cd %s\n' "$2"
+for each in *.lua; do
+    printf '\n$ cat %s\n' "$each"
+    cat "$each"
+done
 if [ -e run.sh ]; then
     printf '\n$ ./run.sh\n'
     NEAP=$neap ./run.sh
