@@ -41,6 +41,9 @@ struct connector_host {
 
     // Any thread. Has `read` called again after a READ_WAIT. A call during `read` is not lost.
     void (*wake)(connector_host *self);
+    // Any thread. Says what keeps the connector from its work, or with NULL that nothing does any
+    // more. A change is logged, and `neap status` shows the text.
+    void (*set_trouble)(connector_host *self, const char *text);
     // Any thread. Commits notes at once, ahead of any checkpoint. Does nothing unless `durable`.
     bool (*save)(connector_host *self, const notes *changes, error *err);
     // From a sink's `write`. Has the next checkpoint cut before any more is read.

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bytes.h"
 #include "base/memory.h"
 
 static option *add(options *self, const char *name, option_type type) {
@@ -21,6 +22,29 @@ void options_add_text(options *self, const char *name, option_type type, const c
 
 void options_add_number(options *self, const char *name, option_type type, double number) {
     add(self, name, type)->number = number;
+}
+
+void options_copy(options *self, const options *original) {
+    for (const option *one = original->items; one < original->items + original->count; one++) {
+        if (one->text != NULL) {
+            options_add_text(self, one->name, one->type, one->text, one->length);
+        } else {
+            options_add_number(self, one->name, one->type, one->number);
+        }
+    }
+}
+
+bool options_equal(const options *a, const options *b) {
+    const option *twin = NULL;
+    for (const option *one = a->items; one < a->items + a->count; one++) {
+        bool goes_on = twin != NULL && strcmp(twin->name, one->name) == 0;
+        twin = option_next(b, one->name, goes_on ? twin : NULL);
+        if (twin == NULL || twin->type != one->type || twin->number != one->number ||
+            bytes_compare(twin->text, twin->length, one->text, one->length) != 0) {
+            return false;
+        }
+    }
+    return a->count == b->count;
 }
 
 void options_free(options *self) {

@@ -43,6 +43,9 @@ typedef struct options {
 void options_add_text(options *self, const char *name, option_type type, const char *text,
                       size_t length);
 void options_add_number(options *self, const char *name, option_type type, double number);
+void options_copy(options *self, const options *original);
+// In any order, but for the items of a list.
+bool options_equal(const options *a, const options *b);
 void options_free(options *self);
 
 // The next option called `name` after `previous` (NULL to start), or NULL.

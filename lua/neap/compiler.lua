@@ -110,7 +110,8 @@ local function exit_of(program, node)
     local given = forward and { copies = needs_own_copy(program, consumer) }
     forward = forward and build(links.fork, consumer, { f = entry, forward = forward, given = given }) or entry
   end
-  return forward or function() end
+  forward = forward or function() end
+  return event.stage.counts ~= nil and build(links.count, node, { forward = forward }) or forward
 end
 
 ---@param node neap.Node

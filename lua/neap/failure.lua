@@ -40,6 +40,8 @@ local function report(caught, key, bytes)
   end
   local node = graph.nodes[event.stage.step]
   local place = caught.line > 0 and caught or node.f and mistake.last_line_of(node.f) or node.place
+  local counts = event.stage.counts
+  if counts ~= nil then counts[node.id].failed = counts[node.id].failed + 1 end
   event.emit_count, event.timers, event.timer = -1, false, false
   C.stage_fail(event.stage, node.name, place.script, place.line, caught.message, key or nil, key and #key or 0,
     bytes, bytes and #bytes or 0, failure.is_fatal())

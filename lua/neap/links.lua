@@ -65,6 +65,15 @@ function links.send(parts)
   end
 end
 
+---Counts what a node passes on.
+function links.count(parts)
+  local forward, counts = parts.forward, parts.stage.counts + parts.id
+  return function(value, companion)
+    counts.passed = counts.passed + 1
+    return forward(value, companion)
+  end
+end
+
 ---Sends a value to `f`, in a copy if `given.copies`, and then to `forward`.
 function links.fork(parts)
   local first, rest, isolate, copies = parts.f, parts.forward, parts.event.isolate, parts.given.copies

@@ -62,7 +62,8 @@ local function load_script(request)
   review.check(globals)
   local plan = graph.settings or {}
   plan.level_count, plan.keyspaces = levels.assign()
-  plan.step_count, programs = #graph.nodes, compile(plan.level_count, plan.keyspaces)
+  if request.counts_steps then plan.steps = require "neap.counting"() end
+  plan.node_count, programs = #graph.nodes, compile(plan.level_count, plan.keyspaces)
   plan.max_failures = plan.on_error == "stop" and 1 or plan.max_failures
   plan.sources, plan.sinks, plan.graph = endpoints_of(graph.sources), endpoints_of(graph.sinks), review.describe()
   plan.loaded_paths, plan.modules = graph.loaded_paths, sandbox.modules

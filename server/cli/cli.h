@@ -84,6 +84,7 @@ exit_status command_remove(const arguments *given);
 exit_status command_status(const arguments *given);
 exit_status command_backup(const arguments *given);
 exit_status command_run(const arguments *given);
+exit_status command_pipeline(const arguments *given);
 exit_status command_check(const arguments *given);
 exit_status command_queue_list(const arguments *given);
 exit_status command_queue_put(const arguments *given);

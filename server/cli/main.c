@@ -19,7 +19,7 @@ typedef struct command {
     size_t most_words;
     unsigned flags;
     exit_status (*run)(const arguments *given);
-    const char *summary;
+    const char *summary; // NULL if it is not for users
     const char *details;
 } command;
 
@@ -31,6 +31,8 @@ static const command COMMANDS[] = {
      "Without --data, each run starts afresh, replaces its output files and prints dead\n"
      "letters on stderr. With it, a run goes on from where the last one ended or crashed,\n"
      "and writes each event to its files exactly once."},
+    {"pipeline", NULL, "NAME", 1, 1, FLAG_DATA | FLAG_LOG_FORMAT | FLAG_WORKERS | FLAG_VERBOSE,
+     command_pipeline, NULL, NULL},
     {"check", NULL, "SCRIPT", 1, 1, FLAG_DATA | FLAG_SET, command_check,
      "Report a script's mistakes, or print its graph",
      "It runs the script's top level, and opens no source or sink."},
@@ -101,6 +103,7 @@ static int print_usage(FILE *to, const command *one) {
 static void print_overview(FILE *to) {
     fputs("neap runs streams of events through Lua scripts.\n\nUsage:\n", to);
     for (const command *one = COMMANDS; one < COMMANDS + COUNT_OF(COMMANDS); one++) {
+        if (one->summary == NULL) continue;
         fputs("  ", to);
         int width = print_usage(to, one);
         fprintf(to, "%*s%s\n", 27 - width, "", one->summary);
@@ -125,7 +128,7 @@ static exit_status run_command(const command *one, char **argv) {
     error err;
     exit_status status = EXIT_USAGE;
     bool parsed = arguments_parse(&given, argv, one->flags | FLAG_HELP, &err);
-    if (parsed && (given.given & FLAG_HELP)) {
+    if (parsed && (given.given & FLAG_HELP) && one->summary != NULL) {
         print_help(one);
         status = EXIT_DONE;
     } else if (parsed && given.word_count >= one->least_words &&
@@ -152,6 +155,19 @@ static bool is_help(const char *word) {
            (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0);
 }
 
+// `has_actions` if the first word is a command's, and only the second is wrong.
+static exit_status refuse_command(char **argv, bool has_actions) {
+    const char *action = has_actions ? argv[1] : NULL;
+    if (strstr(argv[0], ".lua") != NULL) {
+        log_printf(LOG_ERROR, "a command comes first; try: neap run %s", argv[0]);
+    } else {
+        log_printf(LOG_ERROR, "there is no command \"%s%s%s\"", argv[0], action ? " " : "",
+                   action ? action : "");
+        print_overview(stderr);
+    }
+    return EXIT_USAGE;
+}
+
 static exit_status dispatch(char **argv) {
     if (argv[0] != NULL && (strcmp(argv[0], "--version") == 0 || strcmp(argv[0], "version") == 0)) {
         puts("neap " NEAP_VERSION);
@@ -163,7 +179,7 @@ static exit_status dispatch(char **argv) {
     for (const command *one = COMMANDS; argv[0] && one < COMMANDS + COUNT_OF(COMMANDS); one++) {
         if (strcmp(one->name, argv[0]) != 0) continue;
         known = true;
-        if (wants_help || is_help(argv[1])) {
+        if (one->summary != NULL && (wants_help || is_help(argv[1]))) {
             print_help(one);
             if (one + 1 == COMMANDS + COUNT_OF(COMMANDS) || strcmp(one[1].name, one->name) != 0) {
                 return EXIT_DONE;
@@ -174,17 +190,9 @@ static exit_status dispatch(char **argv) {
         if (one->action == NULL) return run_command(one, argv + 1);
         if (argv[1] != NULL && strcmp(one->action, argv[1]) == 0) return run_command(one, argv + 2);
     }
-    if (argv[0] != NULL && strstr(argv[0], ".lua") != NULL) {
-        log_printf(LOG_ERROR, "a command comes first; try: neap run %s", argv[0]);
-        return EXIT_USAGE;
-    }
-    if (argv[0] != NULL) {
-        log_printf(LOG_ERROR, "there is no command \"%s%s%s\"", argv[0],
-                   known && argv[1] ? " " : "", known && argv[1] ? argv[1] : "");
-    }
-    bool asked = wants_help && argv[0] == NULL;
-    print_overview(asked ? stdout : stderr);
-    return asked ? EXIT_DONE : EXIT_USAGE;
+    if (argv[0] != NULL) return refuse_command(argv, known);
+    print_overview(wants_help ? stdout : stderr);
+    return wants_help ? EXIT_DONE : EXIT_USAGE;
 }
 
 int main(int argc, char **argv) {

@@ -3,24 +3,27 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 
+#include "admin/log_format.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/secret.h"
 #include "cli/cli.h"
 #include "lib/metrics.h"
 
-typedef exit_status program_action(const arguments *given, script *source, program *loaded);
+typedef exit_status edition_action(const arguments *given, edition *loaded);
 
-static exit_status with_program(const arguments *given, program_action *act) {
-    script source = {.version.path = text_copy(given->words[0])};
+static exit_status with_edition(const arguments *given, edition_action *act) {
+    edition loaded = {.script.version.path = text_copy(given->words[0])};
     for (size_t i = 0; i < given->setting_count; i++)
-        script_add_parameter(&source, given->settings[i]);
+        script_add_parameter(&loaded.script, given->settings[i]);
     error err;
-    program *loaded = script_read(&source, &err) ? program_load(&source, &err) : NULL;
-    exit_status status = loaded != NULL ? act(given, &source, loaded) : report(&err, EXIT_USAGE);
-    program_free(loaded);
-    script_free(&source);
+    bool is_loaded =
+        script_read(&loaded.script, &err) && edition_load_first(&loaded, given->workers, &err);
+    exit_status status = is_loaded ? act(given, &loaded) : report(&err, EXIT_USAGE);
+    edition_free(&loaded);
     return status;
 }
 
@@ -43,12 +46,11 @@ static void on_replayed(void *any_kept, const replay_result *result) {
     *(bool *)any_kept = result->kept > 0;
 }
 
-static exit_status run(const arguments *given, script *source, program *loaded) {
+static exit_status run(const arguments *given, edition *loaded) {
     bool any_kept = false;
     run_settings settings = {
         .data_directory = given->data_directory,
-        .workers = given->workers,
-        .follow = (given->given & FLAG_FOLLOW) != 0 || has_endless_source(&loaded->plan),
+        .follow = (given->given & FLAG_FOLLOW) != 0 || has_endless_source(loaded->plan),
         .final = (given->given & FLAG_FINAL) != 0,
         .on_replayed = (given->given & FLAG_REPLAY) != 0 ? on_replayed : NULL,
         .replay_context = &any_kept,
@@ -56,7 +58,7 @@ static exit_status run(const arguments *given, script *source, program *loaded) 
     };
     run_totals totals;
     error err;
-    bool finished = pipeline_run(source, loaded, &settings, &totals, &err);
+    bool finished = pipeline_run(loaded, &settings, &totals, &err);
     metrics_log_summary();
     if (!finished) return report(&err, EXIT_FAILED);
     if (totals.dead_letters == 0)
@@ -64,7 +66,7 @@ static exit_status run(const arguments *given, script *source, program *loaded) 
     const char *noun = totals.dead_letters == 1 ? "dead letter" : "dead letters";
     if (settings.data_directory != NULL) {
         log_printf(LOG_WARN, "%" PRIu64 " %s; see: neap dead list %s --data %s",
-                   totals.dead_letters, noun, source->name, settings.data_directory);
+                   totals.dead_letters, noun, loaded->script.name, settings.data_directory);
     } else {
         log_printf(LOG_WARN, "%" PRIu64 " %s, printed above; --data DIR would keep them",
                    totals.dead_letters, noun);
@@ -72,12 +74,12 @@ static exit_status run(const arguments *given, script *source, program *loaded) 
     return totals.interrupted ? EXIT_DONE : EXIT_DEAD_LETTERS;
 }
 
-static exit_status describe(const arguments *given, script *source, program *loaded) {
+static exit_status describe(const arguments *given, edition *loaded) {
     (void)given;
-    const plan *planned = &loaded->plan;
+    const plan *planned = loaded->plan;
     buffer text = {0};
     buffer shown = {0};
-    buffer_printf(&text, "pipeline %s\n\n%s", source->name, planned->graph);
+    buffer_printf(&text, "pipeline %s\n\n%s", loaded->script.name, planned->graph);
     if (planned->sink_count > 0) buffer_append_text(&text, "\nAfter a crash, with --data:\n");
     for (const endpoint *sink = planned->sinks; sink < planned->sinks + planned->sink_count;
          sink++) {
@@ -97,11 +99,24 @@ exit_status command_run(const arguments *given) {
     } else if ((given->given & FLAG_FORCE) && !(given->given & FLAG_REPLAY)) {
         error_set(&err, "--force goes with --replay");
     } else {
-        return with_program(given, run);
+        return with_edition(given, run);
     }
     return report(&err, EXIT_USAGE);
 }
 
 exit_status command_check(const arguments *given) {
-    return with_program(given, describe);
+    return with_edition(given, describe);
+}
+
+exit_status command_pipeline(const arguments *given) {
+    enum { CONTROL_SOCKET = 3 };
+    const char *directory = given->data_directory;
+    if (directory == NULL || *directory != '/' || isfdtype(CONTROL_SOCKET, S_IFSOCK) != 1) {
+        log_printf(LOG_ERROR, "only `neap serve` can start this command");
+        return EXIT_USAGE;
+    }
+    if (given->log_format != NULL)
+        log_set_layout(log_format_named(given->log_format), given->words[0]);
+    return pipeline_serve(given->words[0], directory, given->workers, CONTROL_SOCKET) ? EXIT_DONE
+                                                                                      : EXIT_FAILED;
 }

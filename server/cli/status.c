@@ -49,20 +49,37 @@ static void add_pipeline(text_table *rows, json_value one) {
     add_number(rows, one, "restarts");
 }
 
-// The error may quote an event, so it is escaped as in the log.
+// It may quote an event, so it is escaped as in the log. Frees the text.
+static void print_note(buffer *text) {
+    buffer lines = {0};
+    log_append_lines(&lines, "", text->data, text->length);
+    printf("\n%s", buffer_text(&lines));
+    buffer_free(text);
+    buffer_free(&lines);
+}
+
 static void print_last_error(json_value one) {
     if (!json_value_is(json_value_get(one, "last_error"), JSON_STRING)) return;
     buffer text = {0};
-    buffer lines = {0};
     json_value_text(json_value_get(one, "name"), &text);
     buffer_append_text(&text, ": last error, at ");
     json_value_text(json_value_get(one, "last_error_time"), &text);
     buffer_append_text(&text, ": ");
     json_value_text(json_value_get(one, "last_error"), &text);
-    log_append_lines(&lines, "", text.data, text.length);
-    printf("\n%s", buffer_text(&lines));
-    buffer_free(&text);
-    buffer_free(&lines);
+    print_note(&text);
+}
+
+static void print_troubles(json_value pipeline) {
+    json_value one = json_value_first(json_value_get(pipeline, "troubles"));
+    for (; one.node != 0; one = json_value_next(one)) {
+        buffer text = {0};
+        json_value_text(json_value_get(pipeline, "name"), &text);
+        buffer_append_text(&text, ": ");
+        json_value_text(json_value_get(one, "name"), &text);
+        buffer_append_text(&text, ": ");
+        json_value_text(json_value_get(one, "message"), &text);
+        print_note(&text);
+    }
 }
 
 static void print_pipelines(json_value first) {
@@ -71,7 +88,10 @@ static void print_pipelines(json_value first) {
     for (json_value one = first; one.node != 0; one = json_value_next(one))
         add_pipeline(&rows, one);
     table_print(&rows);
-    for (json_value one = first; one.node != 0; one = json_value_next(one)) print_last_error(one);
+    for (json_value one = first; one.node != 0; one = json_value_next(one)) {
+        print_last_error(one);
+        print_troubles(one);
+    }
 }
 
 static void print_all(json_value answer) {

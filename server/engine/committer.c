@@ -15,6 +15,8 @@ typedef struct checkpoint {
     notes *columns;     // by sink
     buffer dead_letters;
     size_t dead_letter_count;
+    bool is_stored;   // there was something to store
+    bool has_version; // the script has just been swapped
 } checkpoint;
 
 static bool any_notes(const notes *lists, size_t count) {
@@ -45,7 +47,12 @@ static bool cut(pipeline *self, checkpoint *point, checkpoint_reason reason, err
         notes_clear(&point->marks[i]);
         notes_clear(&point->columns[i]);
         sink_form_take_unsaved(&sink->form, &point->columns[i]);
-        if (class->prepare && !class->prepare(sink->connector, reason, &point->marks[i], err)) {
+        // Only the last cut may look at `is_kept`, which is set before the workers end.
+        bool goes_on =
+            reason != CHECKPOINT_RUNNING && reason != CHECKPOINT_HALTED && sink->link->is_kept;
+        if (class->prepare &&
+            !class->prepare(sink->connector, goes_on ? CHECKPOINT_RUNNING : reason,
+                            &point->marks[i], err)) {
             return false;
         }
     }
@@ -56,16 +63,18 @@ static bool cut(pipeline *self, checkpoint *point, checkpoint_reason reason, err
 }
 
 static bool write_checkpoint(pipeline *self, checkpoint *point, error *err) {
-    const char *name = self->script->name;
-    bool written = keeper_write(self, err) && replay_write(self, err);
+    const char *name = self->home->name;
+    bool written =
+        keeper_write(self, err) && replay_write(self, err) &&
+        (!point->has_version || store_put_version(self->store, name, &self->script->version, err));
     for (size_t i = 0; written && i < self->plan->source_count; i++) {
         notes_compact(&point->positions[i]);
-        written = store_put_notes(self->store, name, self->sources[i].owner_key,
+        written = store_put_notes(self->store, name, self->sources[i].link->key,
                                   &point->positions[i], err);
     }
     for (size_t i = 0; written && i < self->plan->sink_count; i++) {
         written =
-            store_put_notes(self->store, name, self->sinks[i].owner_key, &point->marks[i], err) &&
+            store_put_notes(self->store, name, self->sinks[i].link->key, &point->marks[i], err) &&
             store_put_notes(self->store, name, self->sinks[i].columns_key, &point->columns[i], err);
     }
     if (written && point->dead_letter_count > 0) {
@@ -82,12 +91,13 @@ static bool write_checkpoint(pipeline *self, checkpoint *point, error *err) {
 }
 
 static bool store_checkpoint(pipeline *self, checkpoint *point, error *err) {
-    bool changed = point->dead_letter_count > 0 || self->replay.cut.count > 0 ||
-                   keeper_has_changes(self) ||
+    bool changed = point->has_version || point->dead_letter_count > 0 ||
+                   self->replay.cut.count > 0 || keeper_has_changes(self) ||
                    any_notes(point->positions, self->plan->source_count) ||
                    any_notes(point->marks, self->plan->sink_count) ||
                    any_notes(point->columns, self->plan->sink_count);
     if (self->store == NULL || !changed) return true;
+    point->is_stored = true;
     if (!store_begin(self->store, err)) return false;
     if (!write_checkpoint(self, point, err)) {
         store_rollback(self->store);
@@ -120,8 +130,16 @@ static bool make_durable(pipeline *self, checkpoint *point, error *err) {
 }
 
 static bool commit(pipeline *self, checkpoint *point, error *err) {
+    uint64_t start_ns = uv_hrtime();
+    point->is_stored = false;
     bool committed = make_durable(self, point, err);
     keeper_release(self, committed);
+    if (committed && point->is_stored) {
+        tally *totals = &self->home->tally;
+        totals->last_checkpoint_ns = uv_hrtime() - start_ns;
+        totals->checkpoint_ns += totals->last_checkpoint_ns;
+        totals->checkpoints++;
+    }
     return committed;
 }
 
@@ -129,19 +147,20 @@ static bool needs_barrier(const pipeline *self) {
     return self->store != NULL && self->keeper.store != NULL;
 }
 
-static bool can_cut(const pipeline *self) {
+static bool can_cut(const pipeline *self, bool is_barrier) {
     bool is_busy = self->reading || self->next_to_deliver != self->next_number;
     return !self->turn_taken && !self->mid_batch && self->phase < PHASE_HALTED &&
-           !(needs_barrier(self) && is_busy);
+           !(is_barrier && is_busy);
 }
 
 // A wake-up each second would be most of what an idle pipeline costs.
 static bool may_rest(const pipeline *self) {
     for (const port *sink = self->sinks; sink < self->sinks + self->plan->sink_count; sink++) {
-        if (sink->endpoint->connector->sink->prepare != NULL && !sink->host.rests) return false;
+        if (sink->endpoint->connector->sink->prepare != NULL && !sink->link->host.rests)
+            return false;
     }
     return self->working_count > 0 && !self->uncommitted && !self->commit_soon &&
-           !self->is_awaited && self->keeper.journaled_count == 0;
+           !self->is_awaited && self->next_edition == NULL && self->keeper.journaled_count == 0;
 }
 
 // With the lock. Returns false once there will be no more batches.
@@ -154,19 +173,41 @@ static bool await_checkpoint(pipeline *self, int64_t due_ms) {
     while (self->working_count > 0) {
         if (self->phase != PHASE_RUNNING && !self->commit_soon) {
             pthread_cond_wait(&self->commit_changed, &self->lock);
-        } else if (self->commit_soon || self->is_awaited ||
+        } else if (self->commit_soon || self->is_awaited || self->next_edition != NULL ||
                    (self->uncommitted && pipeline_is_drained(self)) ||
                    pthread_cond_timedwait(&self->commit_changed, &self->lock, &due) != 0) {
             break;
         }
     }
-    self->committer_waits = !needs_barrier(self);
-    self->commit_soon |= needs_barrier(self);
-    while (self->working_count > 0 && !can_cut(self)) {
+    bool swaps = self->next_edition != NULL;
+    bool is_barrier = swaps || needs_barrier(self);
+    self->committer_waits = !is_barrier;
+    self->commit_soon |= is_barrier;
+    while (self->working_count > 0 && !can_cut(self, is_barrier)) {
         pthread_cond_wait(&self->commit_changed, &self->lock);
     }
     self->committer_waits = false;
+    if (swaps && self->working_count > 0) swap_in_edition(self);
     return self->working_count > 0;
+}
+
+// With the lock.
+static void note_cut(pipeline *self, checkpoint *point) {
+    point->has_version = self->has_unsaved_version;
+    self->cut_ms = clock_steady_ms();
+    self->committing_source_ms = self->delivered_source_ms;
+    self->delivered_source_ms = INT64_MAX;
+}
+
+// With the lock.
+static void note_commit(pipeline *self, checkpoint *point) {
+    if (self->committing_source_ms != INT64_MAX) {
+        self->home->tally.last_latency_ms = clock_wall_ms() - self->committing_source_ms;
+    }
+    self->cut_ms = 0;
+    self->committing_source_ms = INT64_MAX;
+    if (point->has_version) uv_async_send(&self->changed);
+    self->has_unsaved_version = point->has_version = false;
 }
 
 static void commit_while_running(pipeline *self, checkpoint *point) {
@@ -178,6 +219,7 @@ static void commit_while_running(pipeline *self, checkpoint *point) {
         self->turn_taken = true;
         self->uncommitted = self->is_awaited = false;
         self->commit_soon = needs_barrier(self);
+        note_cut(self, point);
         pthread_mutex_unlock(&self->lock);
         bool prepared = cut(self, point, CHECKPOINT_RUNNING, &err);
         if (!prepared) pipeline_fail(self, PHASE_BROKEN, &err);
@@ -185,8 +227,10 @@ static void commit_while_running(pipeline *self, checkpoint *point) {
         self->turn_taken = self->commit_soon = false;
         pthread_cond_broadcast(&self->work_changed);
         pthread_mutex_unlock(&self->lock);
-        if (prepared && !commit(self, point, &err)) pipeline_fail(self, PHASE_BROKEN, &err);
+        bool committed = prepared && commit(self, point, &err);
+        if (prepared && !committed) pipeline_fail(self, PHASE_BROKEN, &err);
         pthread_mutex_lock(&self->lock);
+        if (committed) note_commit(self, point);
     }
     pthread_mutex_unlock(&self->lock);
 }
@@ -239,6 +283,7 @@ void *committer_main(void *argument) {
     free_notes(point.marks, self->plan->sink_count);
     free_notes(point.columns, self->plan->sink_count);
     buffer_free(&point.dead_letters);
-    uv_async_send(&self->finished);
+    self->is_over = true;
+    uv_async_send(&self->changed);
     return NULL;
 }

@@ -10,7 +10,7 @@
 enum { SHOWN_BYTES = 2000 };
 
 static const char *source_name(job *one) {
-    return one->source != NULL ? one->source->host.name : buffer_text(&one->letter_source);
+    return one->source != NULL ? one->source->link->name : buffer_text(&one->letter_source);
 }
 
 // The record that a failure stems from, or NULL.

@@ -41,7 +41,7 @@ bool write_events(pipeline *self, const job *one, position limit, error *err) {
 
 bool write_empty_headers(pipeline *self, error *err) {
     for (port *sink = self->sinks; sink < self->sinks + self->plan->sink_count; sink++) {
-        const option *path = option_next(sink->host.options, "path", NULL);
+        const option *path = option_next(&sink->endpoint->options, "path", NULL);
         bool computed = path != NULL && path->type == OPTION_FUNCTION;
         if (sink->form.wants_envelopes) continue;
         if (sink->written || computed || !format_has_columns(sink->form.format)) continue;
@@ -121,15 +121,17 @@ bool deliver(pipeline *self, job *one) {
     pass_reports(self, one, failures->count);
     buffer_append(&self->dead_letters, one->dead_letters.data, one->dead_letters.length);
     self->dead_letter_count += failures->count;
-    self->failures += failures->count;
-    for (size_t i = 0; i < made->sink_count; i++) self->events_out += made->outlets[i].count;
+    self->home->tally.failures += failures->count;
+    for (size_t i = 0; i < made->sink_count; i++)
+        self->home->tally.events_out += made->outlets[i].count;
     output_clear(made);
     if (one->is_complete && one->news.is_replay) {
         replay_delivered(self, one);
     } else if (one->is_complete && one->source != NULL) {
         keep_position(one->source, &one->input.position);
         if (one->input.receipt != 0) one->source->receipt = one->input.receipt;
-        self->events_in += one->input.count;
+        self->home->tally.events_in += one->input.count;
+        one->source->link->events += one->input.count;
     }
     fault_pass(FAULT_BATCH_DELIVERED);
     return true;

@@ -31,6 +31,7 @@ typedef struct job {
     size_t reader;       // the worker that runs level 0
     batch input;
     time_news news;
+    int64_t read_ms; // by the steady clock
 
     part *parts;      // one for level 0, then one for each later level and worker
     output **outputs; // theirs
@@ -52,6 +53,12 @@ typedef struct job {
     uint32_t failed_again;
     bool ends_replay;
 } job;
+
+// The earliest source time among its records, or INT64_MAX if it has none.
+static inline int64_t job_source_ms(const job *self) {
+    if (self->input.count == 0) return INT64_MAX;
+    return self->input.earliest_source_ms != 0 ? self->input.earliest_source_ms : self->news.now_ms;
+}
 
 void job_init(job *self, const job_shape *shape);
 void job_free(job *self);

@@ -33,8 +33,11 @@ typedef struct state_keeper {
 } state_keeper;
 
 struct pipeline;
+struct plan;
 
-// Loop thread. Refuses a script that would misread what is stored.
+// Any thread. Refuses a script that would misread what is stored. `data` may be NULL.
+bool keeper_check(store *data, const char *name, const struct plan *planned, error *err);
+// Loop thread. Under a server, its transaction also stores the script.
 bool keeper_open(struct pipeline *owner, error *err);
 void keeper_close(struct pipeline *owner);
 // Loop thread, before the workers start: the state of one of them.

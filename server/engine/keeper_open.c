@@ -43,15 +43,29 @@ static bool check_migration(store *data, const keyspace_plan *planned, stored_ke
                                     planned->place, planned->name, stored->oldest_version);
 }
 
-static bool check_cache(pipeline *owner, const keyspace_plan *planned, error *err) {
+static bool check_cache(store *data, const char *name, const keyspace_plan *planned, error *err) {
     stored_keyspace cached;
     if (planned->cached_in == NULL) return true;
-    return store_find_keyspace(owner->keeper.store, owner->script->name, planned->cached_in,
-                               &cached, err) &&
+    return store_find_keyspace(data, name, planned->cached_in, &cached, err) &&
            (cached.empty || error_set(err,
                                       "%s: \"%s\" has cached changes that it has not passed on; "
                                       "let one more run end with `cache = true`",
                                       planned->place, planned->name));
+}
+
+static bool find_fitting(store *data, const char *name, const keyspace_plan *planned,
+                         stored_keyspace *stored, error *err) {
+    return store_find_keyspace(data, name, planned->name, stored, err) &&
+           check_fit(planned, stored, err) && check_migration(data, planned, stored, err) &&
+           check_cache(data, name, planned, err);
+}
+
+bool keeper_check(store *data, const char *name, const plan *planned, error *err) {
+    for (size_t i = 0; data != NULL && i < planned->keyspace_count; i++) {
+        if (!find_fitting(data, name, &planned->keyspaces[i], &(stored_keyspace){0}, err))
+            return false;
+    }
+    return true;
 }
 
 static bool open_keyspace(pipeline *owner, size_t index, error *err) {
@@ -60,11 +74,7 @@ static bool open_keyspace(pipeline *owner, size_t index, error *err) {
     const char *name = owner->script->name;
     bool is_copy = planned->copy_of >= 0;
     stored_keyspace stored;
-    if (!store_find_keyspace(self->store, name, planned->name, &stored, err) ||
-        !check_fit(planned, &stored, err) || !check_migration(self->store, planned, &stored, err) ||
-        !check_cache(owner, planned, err)) {
-        return false;
-    }
+    if (!find_fitting(self->store, name, planned, &stored, err)) return false;
     bool is_new = stored.id == 0;
     stored.version = planned->version;
     stored.queryable = planned->queryable;
@@ -85,22 +95,22 @@ static bool open_keyspace(pipeline *owner, size_t index, error *err) {
 bool keeper_open(pipeline *owner, error *err) {
     state_keeper *self = &owner->keeper;
     size_t count = owner->plan->keyspace_count;
-    if (count == 0) return true;
-    self->store = owner->store != NULL ? owner->store : store_open_scratch(err);
+    if (count == 0 && owner->store == NULL) return true;
+    store *data = owner->store != NULL ? owner->store : store_open_scratch(err);
+    self->store = count > 0 ? data : NULL;
     self->keyspaces = memory_zeroed(count, sizeof(keyspace));
     self->time_owners = memory_zeroed(count, sizeof(char *));
     self->saved_times = memory_zeroed(count, sizeof(notes));
     self->new_times = memory_zeroed(count, sizeof(notes));
     self->noted = memory_zeroed(count, sizeof(noted_times));
     self->frozen_counts = memory_zeroed(owner->shape.worker_count, sizeof(size_t));
-    if (self->store == NULL || !store_begin(self->store, err)) return false;
-    bool opened = store_undo_rows(self->store, owner->script->name, err) &&
-                  store_fold_journal(self->store, owner->script->name, err);
+    if (data == NULL || !store_begin(data, err)) return false;
+    const char *name = owner->home->name;
+    bool opened =
+        !owner->settings->is_served || store_put_version(data, name, &owner->script->version, err);
     for (size_t i = 0; opened && i < count; i++) opened = open_keyspace(owner, i, err);
-    if (opened && store_drop_unused_copies(self->store, owner->script->name, err)) {
-        return store_commit(self->store, err);
-    }
-    store_rollback(self->store);
+    if (opened && store_drop_unused_copies(data, name, err)) return store_commit(data, err);
+    store_rollback(data);
     return false;
 }
 

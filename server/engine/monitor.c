@@ -7,32 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-enum { STOP_DEADLINE_MS = 30000, DISPLAY_INTERVAL_MS = 250 };
-
-// Leaving without a checkpoint is as safe as a crash.
-static void give_up(const char *reason) {
-    log_printf(LOG_ERROR, "%s; leaving without a last checkpoint", reason);
-    _exit(1);
-}
-
-static void on_deadline(uv_timer_t *timer) {
-    (void)timer;
-    give_up("a step or a sink was still busy 30 s after the signal");
-}
-
-static void on_signal(uv_signal_t *handle, int number) {
-    monitor *self = handle->data;
-    if (uv_is_active((uv_handle_t *)&self->deadline)) {
-        if (number == SIGINT) give_up("interrupted again");
-        return;
-    }
-    uv_timer_start(&self->deadline, on_deadline, STOP_DEADLINE_MS, 0);
-    pipeline_stop(self->watched);
-}
-
-static void on_pulse(uv_timer_t *timer) {
-    pipeline_pulse(((monitor *)timer->data)->watched);
-}
+enum { DISPLAY_INTERVAL_MS = 250 };
 
 static void append_amount(buffer *out, double amount) {
     if (amount < 1e4) {
@@ -43,11 +18,12 @@ static void append_amount(buffer *out, double amount) {
 }
 
 static void append_counts(buffer *out, const pipeline *watched) {
-    append_amount(out, (double)watched->events_in);
+    append_amount(out, (double)watched->home->tally.events_in);
     buffer_append_text(out, " in, ");
-    append_amount(out, (double)watched->events_out);
+    append_amount(out, (double)watched->home->tally.events_out);
     buffer_append_text(out, " out, ");
-    if (watched->failures > 0) buffer_printf(out, "%" PRIu64 " dead, ", watched->failures);
+    if (watched->home->tally.failures > 0)
+        buffer_printf(out, "%" PRIu64 " dead, ", watched->home->tally.failures);
 }
 
 static void append_share_read(buffer *out, const pipeline *watched) {
@@ -68,7 +44,7 @@ static void append_share_read(buffer *out, const pipeline *watched) {
 static void on_display(uv_timer_t *timer) {
     monitor *self = timer->data;
     int64_t now_ms = clock_steady_ms();
-    uint64_t events = self->watched->events_in;
+    uint64_t events = self->watched->home->tally.events_in;
     buffer line = {0};
     append_share_read(&line, self->watched);
     append_counts(&line, self->watched);
@@ -97,33 +73,15 @@ void monitor_start(monitor *self, pipeline *watched, uv_loop_t *loop) {
         isatty(STDERR_FILENO) &&
         !shares_terminal(planned->sources, planned->source_count, "stdin", STDIN_FILENO) &&
         !shares_terminal(planned->sinks, planned->sink_count, "stdout", STDOUT_FILENO);
-    uv_signal_init(loop, &self->interrupt);
-    uv_signal_init(loop, &self->terminate);
-    uv_timer_init(loop, &self->deadline);
     uv_timer_init(loop, &self->display);
-    uv_timer_init(loop, &self->pulse);
-    if (planned->has_timers)
-        uv_timer_start(&self->pulse, on_pulse, PULSE_INTERVAL_MS, PULSE_INTERVAL_MS);
-    self->pulse.data = self->interrupt.data = self->terminate.data = self->display.data = self;
-    uv_signal_start(&self->interrupt, on_signal, SIGINT);
-    uv_signal_start(&self->terminate, on_signal, SIGTERM);
+    self->display.data = self;
     if (self->on_terminal) {
         uv_timer_start(&self->display, on_display, DISPLAY_INTERVAL_MS, DISPLAY_INTERVAL_MS);
     }
 }
 
 void monitor_stop(monitor *self) {
-    // The work is committed, so a signal from here on must not turn the exit into a failure.
-    sigset_t late;
-    sigemptyset(&late);
-    sigaddset(&late, SIGINT);
-    sigaddset(&late, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &late, NULL);
-    uv_close((uv_handle_t *)&self->interrupt, NULL);
-    uv_close((uv_handle_t *)&self->terminate, NULL);
-    uv_close((uv_handle_t *)&self->deadline, NULL);
     uv_close((uv_handle_t *)&self->display, NULL);
-    uv_close((uv_handle_t *)&self->pulse, NULL);
     if (!self->on_terminal) return;
     buffer line = {0};
     append_counts(&line, self->watched);

@@ -1,16 +1,11 @@
-// What the loop thread does while a pipeline runs: it answers signals, keeps time moving and shows
-// progress.
+// Shows a pipeline's progress on a terminal. Loop thread.
 #pragma once
 
 #include "engine/pipeline.h"
 
 typedef struct monitor {
     pipeline *watched;
-    uv_signal_t interrupt;
-    uv_signal_t terminate;
-    uv_timer_t deadline;
     uv_timer_t display;
-    uv_timer_t pulse;
     int64_t start_ms;
     int64_t sample_ms;
     uint64_t sample_events;

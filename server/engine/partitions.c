@@ -26,7 +26,7 @@ void partitions_free(partition_book *self) {
 static known_partition *find(pipeline *owner, size_t source, const char *name, size_t length) {
     partition_book *self = &owner->partitions;
     self->name.length = 0;
-    buffer_append_text(&self->name, owner->sources[source].host.name);
+    buffer_append_text(&self->name, owner->sources[source].endpoint->name);
     buffer_append_byte(&self->name, '\n');
     buffer_append(&self->name, name, length);
     known_partition wanted = {.name = (char *)buffer_text(&self->name)};
@@ -42,7 +42,7 @@ static known_partition *find(pipeline *owner, size_t source, const char *name, s
 
 known_partition *partitions_recall(pipeline *owner, const char *name) {
     for (size_t i = 0; i < owner->plan->source_count; i++) {
-        const char *source = owner->sources[i].host.name;
+        const char *source = owner->sources[i].endpoint->name;
         size_t length = strlen(source);
         if (strncmp(name, source, length) != 0 || name[length] != '\n') continue;
         return find(owner, i, name + length + 1, strlen(name + length + 1));
@@ -90,7 +90,7 @@ static partition_status status_of(const pipeline *owner, const known_partition *
     bool is_file_read_once = partition->changed_ms > 0 && !owner->settings->follow;
     if (!is_file_read_once && source->last_result != READ_END) return PARTITION_CAUGHT_UP;
     bool left_behind = partition->changed_ms + source->endpoint->idle_ms < source->newest_change_ms;
-    return source->host.final || left_behind ? PARTITION_GONE : PARTITION_UNREAD;
+    return source->link->host.final || left_behind ? PARTITION_GONE : PARTITION_UNREAD;
 }
 
 static void list_all(pipeline *owner, time_news *news, known_partition *current) {

@@ -6,7 +6,6 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "engine/monitor.h"
 
 static void enter_phase(pipeline *self, pipeline_phase phase) {
     if (phase > self->phase) self->phase = phase;
@@ -23,36 +22,24 @@ void pipeline_fail(pipeline *self, pipeline_phase phase, const error *cause) {
     pthread_mutex_unlock(&self->lock);
 }
 
-void pipeline_stop(pipeline *self) {
-    port *end = self->sources + self->plan->source_count;
+void pipeline_stop(pipeline *self, const plan *successor) {
     bool is_read_on = false;
     pthread_mutex_lock(&self->lock);
+    port *end = self->sources + self->plan->source_count;
     bool is_first = !self->interrupted;
+    if (is_first) ports_keep_for(self, successor);
     self->interrupted = true;
     for (port *source = self->sources; is_first && source < end; source++) {
-        source->winds_down = source->endpoint->connector->source->wind_down != NULL;
+        source->winds_down =
+            source->link->class->source->wind_down != NULL && !source->link->is_kept;
         is_read_on |= source->winds_down;
     }
     if (is_first && !is_read_on) enter_phase(self, PHASE_STOPPING);
     pthread_mutex_unlock(&self->lock);
     for (port *source = self->sources; is_read_on && source < end; source++) {
-        const source_class *class = source->endpoint->connector->source;
-        if (class->wind_down != NULL) class->wind_down(source->connector);
+        const source_class *class = source->link->class->source;
+        if (class->wind_down != NULL && !source->link->is_kept) class->wind_down(source->connector);
     }
-}
-
-void pipeline_pulse(pipeline *self) {
-    pthread_mutex_lock(&self->lock);
-    self->pulse_due = !self->has_had_job;
-    self->has_had_job = false;
-    if (self->pulse_due) pthread_cond_signal(&self->work_changed);
-    pthread_mutex_unlock(&self->lock);
-}
-
-static size_t count_workers(const pipeline *self) {
-    unsigned count = self->settings->workers > 0 ? self->settings->workers : self->plan->workers;
-    if (count == 0) count = uv_available_parallelism();
-    return count < MAX_WORKERS ? count : MAX_WORKERS;
 }
 
 static void make_parts(pipeline *self) {
@@ -60,10 +47,11 @@ static void make_parts(pipeline *self) {
     pthread_condattr_init(&steady);
     pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
     pthread_mutex_init(&self->lock, NULL);
-    pthread_cond_init(&self->work_changed, NULL);
+    pthread_cond_init(&self->work_changed, &steady);
     pthread_cond_init(&self->commit_changed, &steady);
     pthread_condattr_destroy(&steady);
-    self->shape = (job_shape){self->plan->sink_count, self->plan->level_count, count_workers(self)};
+    self->shape =
+        (job_shape){self->plan->sink_count, self->plan->level_count, self->edition->worker_count};
     self->workers = memory_zeroed(self->shape.worker_count, sizeof(worker));
     for (size_t i = 0; i < self->shape.worker_count; i++) {
         self->workers[i] =
@@ -85,7 +73,6 @@ static void make_parts(pipeline *self) {
 static void free_parts(pipeline *self) {
     for (size_t i = 0; i < self->window_size; i++) job_free(&self->jobs[i]);
     for (size_t i = 0; i < self->shape.worker_count; i++) {
-        if (i > 0) program_free(self->workers[i].program);
         stage_state_free(self->workers[i].state);
         free(self->workers[i].next_jobs);
     }
@@ -111,24 +98,25 @@ static bool start_thread(pipeline *self, pthread_t *thread, void *(*run)(void *)
     return false;
 }
 
-static void on_finished(uv_async_t *handle) {
-    uv_stop(handle->loop);
+static void on_changed(uv_async_t *handle) {
+    pipeline_home *home = ((pipeline *)handle->data)->home;
+    home->on_change(home->context);
 }
 
-static void run_threads(pipeline *self, uv_loop_t *loop) {
-    size_t started = 0;
-    self->working_count = self->shape.worker_count;
-    for (; started < self->shape.worker_count; started++) {
-        worker *one = &self->workers[started];
+// A failure to start one makes the others end, and the pipeline is then over like any that failed.
+static void start_threads(pipeline *self) {
+    size_t count = self->working_count = self->shape.worker_count;
+    while (self->thread_count < count) {
+        worker *one = &self->workers[self->thread_count];
         if (!start_thread(self, &one->thread, worker_main, one)) break;
+        self->thread_count++;
     }
-    pthread_t committer;
-    if (started == self->shape.worker_count &&
-        start_thread(self, &committer, committer_main, self)) {
-        uv_run(loop, UV_RUN_DEFAULT);
-        pthread_join(committer, NULL);
+    if (self->thread_count == count && start_thread(self, &self->committer, committer_main, self)) {
+        self->thread_count++;
+        return;
     }
-    while (started > 0) pthread_join(self->workers[--started].thread, NULL);
+    self->is_over = true;
+    uv_async_send(&self->changed);
 }
 
 static bool equip_workers(pipeline *self, error *err) {
@@ -145,46 +133,43 @@ static bool start_replay(pipeline *self, error *err) {
            pipeline_replay(self, given->force, given->on_replayed, given->replay_context, err);
 }
 
-static void run_on_loop(pipeline *self, uv_loop_t *loop) {
-    monitor watcher;
-    uv_async_init(loop, &self->finished, on_finished);
-    self->failed = !ports_open(self, loop, &self->failure) ||
-                   !equip_workers(self, &self->failure) || !start_replay(self, &self->failure);
-    if (!self->failed) {
-        monitor_start(&watcher, self, loop);
-        run_threads(self, loop);
-        monitor_stop(&watcher);
+pipeline *pipeline_start(pipeline_home *home, edition *loaded, error *err) {
+    pipeline *self = memory_zeroed(1, sizeof *self);
+    *self = (pipeline){.home = home,
+                       .edition = loaded,
+                       .script = &loaded->script,
+                       .plan = loaded->plan,
+                       .settings = home->settings,
+                       .store = home->store,
+                       .delivered_source_ms = INT64_MAX,
+                       .committing_source_ms = INT64_MAX};
+    make_parts(self);
+    uv_async_init(home->loop, &self->changed, on_changed);
+    self->changed.data = self;
+    // Storing the version comes last but for what can hardly fail, since it cannot be taken back.
+    if (script_enter_directory(self->script, err) &&
+        keeper_check(self->store, home->name, self->plan, err) && ports_open(self, err) &&
+        keeper_open(self, err) && equip_workers(self, err) && start_replay(self, err)) {
+        start_threads(self);
+        return self;
     }
+    pipeline_close(self);
+    return NULL;
+}
+
+static void on_closed(uv_handle_t *handle) {
+    free(handle->data);
+}
+
+void pipeline_close(pipeline *self) {
+    for (size_t i = 0; i < self->thread_count; i++) {
+        pthread_join(i < self->shape.worker_count ? self->workers[i].thread : self->committer,
+                     NULL);
+    }
+    // After a failure, they may have read or written more than was committed.
+    if (self->failed) ports_keep_for(self, NULL);
     replay_end(self);
     ports_close(self);
-    uv_close((uv_handle_t *)&self->finished, NULL);
-    uv_run(loop, UV_RUN_DEFAULT);
-    ports_free(self);
-}
-
-static bool open_store(pipeline *self, error *err) {
-    if (self->settings->data_directory == NULL) return true;
-    self->store = store_open(self->settings->data_directory, STORE_WRITE, err);
-    return self->store != NULL && store_claim(self->store, self->script->name, err);
-}
-
-bool pipeline_run(script *source, program *first, const run_settings *settings, run_totals *totals,
-                  error *err) {
-    pipeline self = {.script = source, .plan = &first->plan, .settings = settings};
-    uv_loop_t loop;
-    int status = uv_loop_init(&loop);
-    if (status != 0) return error_set(err, "cannot start the event loop: %s", uv_strerror(status));
-    self.failed = !open_store(&self, &self.failure);
-    if (!self.failed) {
-        make_parts(&self);
-        self.workers[0].program = first;
-        self.failed = !keeper_open(&self, &self.failure);
-        if (!self.failed) run_on_loop(&self, &loop);
-        free_parts(&self);
-    }
-    if (self.store != NULL) store_close(self.store);
-    uv_loop_close(&loop);
-    *totals = (run_totals){.dead_letters = self.failures, .interrupted = self.interrupted};
-    *err = self.failure;
-    return !self.failed;
+    free_parts(self);
+    uv_close((uv_handle_t *)&self->changed, on_closed);
 }

@@ -1,4 +1,4 @@
-// A running pipeline. Private to server/engine.
+// A running pipeline, with one layout of sources, sinks and stores. Private to server/engine.
 //
 // Workers take turns at reading a batch, which numbers it; run it side by side; and take turns at
 // delivering finished ones in number order. The committer takes a delivery turn of its own to cut a
@@ -9,27 +9,25 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "engine/home.h"
 #include "engine/keeper.h"
 #include "engine/partitions.h"
 #include "engine/replay_parts.h"
-#include "engine/run.h"
 #include "script/sink_form.h"
-#include "store/store.h"
 
 typedef struct pipeline pipeline;
 
-// While no input comes, a batch with no records tells the time this often.
+// While no input comes and timers are set, a batch with no records tells the time this often.
 enum { PULSE_INTERVAL_MS = 100 };
 
 // A source or sink at work.
 typedef struct port {
-    connector_host host; // first, so that the host's functions can find the rest
     pipeline *owner;
     const endpoint *endpoint;
-    char *owner_key;   // under which the store keeps its notes
-    char *columns_key; // and a sink's inferred columns
-    void *connector;
-    notes pending; // a source's positions, delivered and not yet in a checkpoint; by the turn
+    connection *link;
+    void *connector;   // the link's
+    char *columns_key; // under which the store keeps a sink's inferred columns
+    notes pending;     // a source's positions, delivered and not yet in a checkpoint; by the turn
     size_t compact_at_bytes;
     uint64_t receipt;      // the same, for the last batch that had one
     struct worker *reader; // during `read`
@@ -44,7 +42,7 @@ typedef struct port {
 } port;
 
 typedef struct worker {
-    stage_host host; // first, as in `port`
+    stage_host host; // first, so that its functions can find the rest
     pipeline *owner;
     pthread_t thread;
     program *program;
@@ -52,6 +50,8 @@ typedef struct worker {
     stage_state *state;
     uint64_t *next_jobs; // by level: a worker runs a level's tasks in the order of their batches
     job *job;            // whose task it is running
+    bool has_timers;     // set in its state; by the lock
+    cache_size cached;   // by the lock
     bool has_unfinished_read; // a job at level 0, which only it can run
 } worker;
 
@@ -63,8 +63,12 @@ typedef enum pipeline_phase {
 } pipeline_phase;
 
 struct pipeline {
+    pipeline_home *home;
+    // These change only in a swap: by the committer, at a barrier and with the lock.
+    edition *edition;
     script *script;
     const plan *plan;
+
     const run_settings *settings;
     store *store; // NULL without a data directory
     port *sources;
@@ -76,7 +80,10 @@ struct pipeline {
     partition_book partitions;
     replay replay;
     job *jobs;
-    uv_async_t finished;
+    pthread_t committer;
+    size_t thread_count; // the workers that were started, and then the committer
+    uv_async_t changed;
+    atomic_bool is_over; // the last checkpoint is done
 
     pthread_mutex_t lock;
     pthread_cond_t work_changed;
@@ -103,10 +110,15 @@ struct pipeline {
     bool is_awaited;  // a source waits for the commit of a batch that is delivered
     bool commit_soon; // dead letters or changes have piled up, or a barrier is due: nothing is read
     bool pulse_due;
-    bool has_had_job; // since the last pulse
     bool interrupted;
-
-    _Atomic uint64_t events_in, events_out, failures;
+    edition *next_edition;    // for the committer to swap in
+    bool has_unsaved_version; // it has done so, and not yet committed
+    int64_t read_began_ms;    // these four by the steady clock
+    int64_t last_read_ms;
+    int64_t last_delivery_ms;
+    int64_t cut_ms;               // of the checkpoint that is being committed, or 0
+    int64_t delivered_source_ms;  // the earliest source time since that cut, or INT64_MAX
+    int64_t committing_source_ms; // and before it
 
     // By the turn.
     buffer dead_letters;
@@ -117,15 +129,29 @@ struct pipeline {
     buffer header;
 };
 
-// pipeline.c. Any thread, without the lock. Only the first failure is kept.
+// pipeline.c. Loop thread.
+
+// Under a server, it also stores the edition as the current version. The edition must outlive it.
+pipeline *pipeline_start(pipeline_home *home, edition *loaded, error *err);
+// Connectors that the successor, if there is one, has too stay open.
+void pipeline_stop(pipeline *self, const plan *successor);
+// Once it is over. The pipeline is freed when the loop next turns.
+void pipeline_close(pipeline *self);
+// Any thread, without the lock. Only the first failure is kept.
 void pipeline_fail(pipeline *self, pipeline_phase phase, const error *cause);
-void pipeline_stop(pipeline *self);
-void pipeline_pulse(pipeline *self);
+
+// swap.c
+// Loop thread. Has a script of the same layout take over at the next barrier.
+void pipeline_swap(pipeline *self, edition *next);
+// Committer, at a barrier and with the lock.
+void swap_in_edition(pipeline *self);
+// Has the worker run this program.
+void worker_take_program(worker *self, program *loaded);
 
 // ports.c. Loop thread.
-bool ports_open(pipeline *self, uv_loop_t *loop, error *err);
+bool ports_open(pipeline *self, error *err);
+void ports_keep_for(pipeline *self, const plan *successor);
 void ports_close(pipeline *self);
-void ports_free(pipeline *self);
 
 // reading.c. With the lock, which it drops meanwhile. Returns false if there is nothing to try.
 bool try_to_read(worker *self);
@@ -150,5 +176,5 @@ bool write_empty_headers(pipeline *self, error *err);
 // dead_letter.c. Fills the job's `reports` and `dead_letters` from its failures.
 void dead_letters_describe(const pipeline *self, job *one);
 
-// committer.c. Ends after the workers have, with the last checkpoint, and then sends `finished`.
+// committer.c. Ends after the workers have, with the last checkpoint.
 void *committer_main(void *argument);

@@ -113,8 +113,7 @@ static endpoint *read_endpoints(lua_State *lua, const char *key, size_t *count) 
     return endpoints;
 }
 
-static void read_timeline(lua_State *lua, const plan *whole, size_t step_count,
-                          timeline_plan *out) {
+static void read_timeline(lua_State *lua, const plan *whole, timeline_plan *out) {
     bool *sources = get_set(lua, "sources", whole->source_count);
     int64_t *idle_ms = memory_zeroed(whole->source_count, sizeof *idle_ms);
     for (size_t i = 0; i < whole->source_count; i++) {
@@ -122,7 +121,7 @@ static void read_timeline(lua_State *lua, const plan *whole, size_t step_count,
     }
     free(sources);
     *out = (timeline_plan){
-        .stamps = get_set(lua, "stamps", step_count + 1),
+        .stamps = get_set(lua, "stamps", whole->node_count + 1),
         .idle_ms = idle_ms,
         .grace_ms = (int64_t)get_number(lua, "grace", 0),
         .delay_ms = (int64_t)get_number(lua, "delay", 0),
@@ -132,7 +131,6 @@ static void read_timeline(lua_State *lua, const plan *whole, size_t step_count,
 }
 
 static void read_keyspaces(lua_State *lua, plan *out) {
-    size_t step_count = (size_t)get_number(lua, "step_count", 0);
     out->keyspace_count = (size_t)push_list(lua, "keyspaces");
     out->keyspaces = memory_zeroed(out->keyspace_count, sizeof(keyspace_plan));
     for (size_t i = 0; i < out->keyspace_count; i++) {
@@ -151,7 +149,7 @@ static void read_keyspaces(lua_State *lua, plan *out) {
             .timed = get_flag(lua, "timed"),
             .level = (uint32_t)get_number(lua, "level", 0),
         };
-        read_timeline(lua, out, step_count, &out->keyspaces[i].time);
+        read_timeline(lua, out, &out->keyspaces[i].time);
         out->has_timers |= out->keyspaces[i].timed;
         lua_pop(lua, 1);
     }
@@ -176,13 +174,29 @@ static void read_entrances(lua_State *lua, plan *out) {
     lua_pop(lua, 1);
 }
 
+static void read_steps(lua_State *lua, plan *out) {
+    size_t size = out->node_count + 1;
+    out->step_count = (size_t)push_list(lua, "steps");
+    out->steps = memory_zeroed(out->step_count, sizeof(step_plan));
+    for (size_t i = 0; i < out->step_count; i++) {
+        lua_rawgeti(lua, -1, (int)i + 1);
+        out->steps[i] = (step_plan){text_copy(get_text(lua, "name")),
+                                    text_copy(get_text(lua, "kind")), get_set(lua, "feeders", size),
+                                    get_set(lua, "emitters", size), get_set(lua, "members", size)};
+        lua_pop(lua, 1);
+    }
+    lua_pop(lua, 1);
+}
+
 static void read_plan(lua_State *lua, plan *out) {
     double workers = get_number(lua, "workers", 0);
     double max_failures = get_number(lua, "max_failures", DEFAULT_MAX_FAILURES);
     out->sources = read_endpoints(lua, "sources", &out->source_count);
     out->sinks = read_endpoints(lua, "sinks", &out->sink_count);
+    out->node_count = (size_t)get_number(lua, "node_count", 0);
     read_keyspaces(lua, out);
     read_entrances(lua, out);
+    read_steps(lua, out);
     out->level_count = (size_t)get_number(lua, "level_count", 1);
     out->memory_bytes = (size_t)get_number(lua, "memory", DEFAULT_MEMORY_BYTES);
     out->workers = workers < MAX_WORKERS ? (unsigned)workers : MAX_WORKERS;
@@ -256,6 +270,14 @@ void plan_free(plan *self) {
         free((void *)one->time.stamps);
         free((void *)one->time.idle_ms);
     }
+    for (step_plan *one = self->steps; one < self->steps + self->step_count; one++) {
+        free(one->name);
+        free(one->kind);
+        free(one->feeders);
+        free(one->emitters);
+        free(one->members);
+    }
+    free(self->steps);
     free_endpoints(self->sources, self->source_count);
     free_endpoints(self->sinks, self->sink_count);
     free(self->keyspaces);

@@ -30,6 +30,15 @@ typedef struct entrance {
     uint32_t level;
 } entrance;
 
+// A step as reports give it. Its figures are sums of a stage's `counts`, which are by node.
+typedef struct step_plan {
+    char *name;
+    char *kind;
+    bool *feeders;  // the nodes whose events it gets
+    bool *emitters; // those whose events are its own
+    bool *members;  // those in which it can fail
+} step_plan;
+
 typedef struct plan {
     endpoint *sources;
     size_t source_count;
@@ -40,6 +49,9 @@ typedef struct plan {
     entrance *entrances;
     size_t entrance_count;
     size_t level_count;
+    step_plan *steps; // only if they are counted
+    size_t step_count;
+    size_t node_count; // they are numbered from 1
     bool has_timers;
     size_t memory_bytes;
     unsigned workers; // 0: one for each core
@@ -59,3 +71,8 @@ struct lua_State;
 // Takes the plan from the top of the stack, and has the connectors check their options.
 bool plan_read(plan *self, struct lua_State *lua, error *err);
 void plan_free(plan *self);
+
+// plan_compare.c. Whether one open connector can serve both.
+bool endpoints_match(const endpoint *a, const endpoint *b);
+// Whether they have the same connectors, stores and levels.
+bool plans_share_layout(const plan *a, const plan *b);

@@ -1,4 +1,5 @@
 // Picks a source, reads a batch from it, and numbers it as a job.
+#include "base/clock.h"
 #include "base/fault.h"
 #include "engine/pipeline.h"
 
@@ -43,7 +44,7 @@ static input_end end_so_far(const pipeline *self) {
     for (size_t i = 0; i < self->plan->source_count; i++) {
         if (self->sources[i].last_result != READ_END) return INPUT_GOES_ON;
     }
-    return self->sources[0].host.final ? INPUT_ENDS : INPUT_PAUSES;
+    return self->sources[0].link->host.final ? INPUT_ENDS : INPUT_PAUSES;
 }
 
 // Without the lock. Returns whether the job has anything to do.
@@ -113,6 +114,7 @@ bool try_to_read(worker *self) {
     job *one = take_spare_job(self);
     one->news.is_replay = may_replay && source == NULL;
     owner->reading = true;
+    owner->read_began_ms = clock_steady_ms();
     pthread_mutex_unlock(&owner->lock);
     bool is_filled = fill_job(owner, one, source);
     pthread_mutex_lock(&owner->lock);
@@ -124,7 +126,7 @@ bool try_to_read(worker *self) {
         one->number = owner->next_number++;
         one->is_open = true;
         owner->window[one->number % owner->window_size] = one;
-        owner->has_had_job |= source != NULL;
+        one->read_ms = owner->last_read_ms = clock_steady_ms();
         self->has_unfinished_read = true;
     } else {
         owner->spare_jobs[owner->spare_count++] = one;

@@ -59,7 +59,7 @@ bool pipeline_replay(pipeline *owner, bool force, replay_listener *done, void *c
     self->page_at = 0;
     self->next = (letter){.scanner = json_scanner_new()};
     self->committed = memory_zeroed(1, sizeof *self->committed);
-    uv_async_init(owner->finished.loop, self->committed, on_committed);
+    uv_async_init(owner->home->loop, self->committed, on_committed);
     self->committed->data = owner;
     pthread_mutex_lock(&owner->lock);
     self->phase = REPLAY_READING;

@@ -36,7 +36,7 @@ __attribute__((format(printf, 2, 3))) static bool keep(replay *self, const char 
 
 static port *find_source(pipeline *owner, letter *next) {
     for (size_t i = 0; next->has_origin && i < owner->plan->source_count; i++) {
-        if (strcmp(owner->sources[i].host.name, buffer_text(&next->source)) == 0) {
+        if (strcmp(owner->sources[i].link->name, buffer_text(&next->source)) == 0) {
             return &owner->sources[i];
         }
     }

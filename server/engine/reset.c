@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "engine/home.h"
 #include "lib/calendar.h"
 #include "lib/time_text.h"
 #include "store/catalog.h"
@@ -63,14 +64,10 @@ static bool check_request(const plan *planned, const reset_request *request, err
     return is_possible && has_chosen;
 }
 
-static char *owner_of(const endpoint *source) {
-    return text_format("source/%s/%s", source->connector->kind, source->name);
-}
-
 // Outside the transaction, since a source may take its time to find the place.
 static bool find_place(store *data, const char *name, const endpoint *source, int64_t to_ms,
                        notes *changes, error *err) {
-    char *owner = owner_of(source);
+    char *owner = connection_key(source, FOR_SOURCE);
     notes saved = {0};
     note old;
     bool is_found = store_load_notes(data, name, owner, &saved, err);
@@ -96,7 +93,7 @@ static bool commit_places(store *data, const char *name, const plan *planned,
     for (size_t i = 0; written && i < planned->source_count; i++) {
         const endpoint *source = &planned->sources[i];
         if (!is_chosen(request, source)) continue;
-        char *owner = owner_of(source);
+        char *owner = connection_key(source, FOR_SOURCE);
         written =
             store_put_notes(data, name, owner, &places[i], err) &&
             (request->to_ms == RESET_LATEST || store_clear_times(data, name, source->name, err));

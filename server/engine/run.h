@@ -1,12 +1,11 @@
 // Runs one pipeline in this process, from the opening of its connectors to its last checkpoint.
 #pragma once
 
-#include "engine/program.h"
+#include "engine/edition.h"
 #include "engine/replay.h"
 
 typedef struct run_settings {
     const char *data_directory; // NULL: nothing is kept
-    unsigned workers;           // 0: as the script says
     bool follow;
     bool final;
     replay_listener *on_replayed; // unless NULL, the run starts with a replay
@@ -20,6 +19,9 @@ typedef struct run_totals {
     bool interrupted; // by a signal
 } run_totals;
 
-// `first` is `source` as already loaded; the first worker borrows it.
-bool pipeline_run(script *source, program *first, const run_settings *settings, run_totals *totals,
-                  error *err);
+// The edition has its first program.
+bool pipeline_run(edition *loaded, const run_settings *settings, run_totals *totals, error *err);
+
+// As a server's child: runs what the requests on this socket say (see control.h). Returns whether
+// all went well; the server has then been told of any failure.
+bool pipeline_serve(const char *name, const char *data_directory, unsigned workers, int socket);

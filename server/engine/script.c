@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 
@@ -45,4 +46,10 @@ void script_add_parameter(script *self, const char *setting) {
 void script_free(script *self) {
     free(self->name);
     script_version_free(&self->version);
+}
+
+bool script_enter_directory(const script *self, error *err) {
+    const char *directory = self->version.directory;
+    return directory == NULL || chdir(directory) == 0 ||
+           error_system(err, "cannot enter %s, where the script was loaded", directory);
 }

@@ -19,4 +19,6 @@ char *script_name_of(const char *path);
 bool script_read(script *self, error *err);
 // `setting` is "name=value".
 void script_add_parameter(script *self, const char *setting);
+// Has relative paths resolve as they did for the command that loaded it.
+bool script_enter_directory(const script *self, error *err);
 void script_free(script *self);

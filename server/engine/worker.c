@@ -1,4 +1,4 @@
-#include "base/log.h"
+#include "base/clock.h"
 #include "engine/pipeline.h"
 
 static job *oldest_job(const pipeline *self) {
@@ -43,6 +43,9 @@ static bool try_to_deliver(pipeline *self) {
     self->turn_taken = false;
     self->commit_soon |= piled_up;
     if (delivered) {
+        int64_t source_ms = job_source_ms(one);
+        if (source_ms < self->delivered_source_ms) self->delivered_source_ms = source_ms;
+        self->last_delivery_ms = clock_steady_ms();
         self->uncommitted = true;
         self->mid_batch = one->is_open = !one->is_complete;
     }
@@ -91,6 +94,10 @@ static void work_on(worker *self, job *one, part *mine) {
     if (part_is_over(mine)) self->next_jobs[mine->task.level]++;
     pthread_mutex_lock(&owner->lock);
     owner->commit_soon |= piled_up;
+    if (self->state != NULL) {
+        self->cached = cache_measure(self->state->cache);
+        self->has_timers = self->cached.has_timed_rows;
+    }
     if (!has_run || --one->running > 0) return;
     one->is_open = false;
     pthread_mutex_unlock(&owner->lock);
@@ -116,20 +123,42 @@ static bool try_to_run(worker *self) {
     return false;
 }
 
-static bool load_program(worker *self) {
+void worker_take_program(worker *self, program *loaded) {
+    self->host = (stage_host){await_turn};
+    self->program = loaded;
+    loaded->stage.host = &self->host;
+    loaded->stage.forms = self->owner->forms;
+    loaded->stage.stops_at_failure = self->owner->plan->max_failures == 1;
+    loaded->stage.state = self->state;
+}
+
+// With the lock, which it drops if the program has yet to be loaded. Then no swap is to come.
+static bool find_program(worker *self) {
     pipeline *owner = self->owner;
-    error err;
-    log_mute(true);
-    self->program = program_load(owner->script, &err);
-    log_mute(false);
-    if (self->program != NULL) {
-        if (strcmp(self->program->plan.graph, owner->plan->graph) == 0) return true;
-        error_set(&err,
-                  "%s builds another graph each time it runs; every worker must get the same one",
-                  owner->script->version.path);
+    edition *loaded = owner->edition;
+    if (loaded->programs[self->index] == NULL) {
+        error err;
+        pthread_mutex_unlock(&owner->lock);
+        bool is_loaded = edition_load_other(loaded, self->index, &err);
+        if (!is_loaded) pipeline_fail(owner, PHASE_BROKEN, &err);
+        pthread_mutex_lock(&owner->lock);
+        if (!is_loaded) return false;
     }
-    pipeline_fail(owner, PHASE_BROKEN, &err);
-    return false;
+    if (self->program == NULL) worker_take_program(self, loaded->programs[self->index]);
+    return true;
+}
+
+// With the lock. Only a worker that has timers to fire keeps time, so others are never woken.
+static void await_work(worker *self) {
+    pipeline *owner = self->owner;
+    if (!self->has_timers || owner->pulse_due) {
+        pthread_cond_wait(&owner->work_changed, &owner->lock);
+        return;
+    }
+    int64_t due_ms = owner->last_read_ms + PULSE_INTERVAL_MS;
+    struct timespec due = {due_ms / 1000, due_ms % 1000 * 1000000};
+    pthread_cond_timedwait(&owner->work_changed, &owner->lock, &due);
+    owner->pulse_due |= clock_steady_ms() >= owner->last_read_ms + PULSE_INTERVAL_MS;
 }
 
 static bool has_work_left(const pipeline *self) {
@@ -140,18 +169,12 @@ static bool has_work_left(const pipeline *self) {
 void *worker_main(void *argument) {
     worker *self = argument;
     pipeline *owner = self->owner;
-    bool loaded = self->program != NULL || load_program(self);
-    if (loaded) {
-        self->host = (stage_host){await_turn};
-        self->program->stage.host = &self->host;
-        self->program->stage.forms = owner->forms;
-        self->program->stage.stops_at_failure = owner->plan->max_failures == 1;
-        self->program->stage.state = self->state;
-    }
     pthread_mutex_lock(&owner->lock);
+    bool loaded = find_program(self);
+    self->has_timers = owner->plan->has_timers;
     while (loaded && has_work_left(owner)) {
         if (try_to_deliver(owner) || try_to_run(self) || try_to_read(self)) continue;
-        pthread_cond_wait(&owner->work_changed, &owner->lock);
+        await_work(self);
     }
     owner->working_count--;
     pthread_cond_broadcast(&owner->work_changed);

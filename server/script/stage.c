@@ -1,4 +1,7 @@
 // Stretches and units, and the records of level 0.
+#include <stdlib.h>
+
+#include "base/memory.h"
 #include "codec/json_row.h"
 #include "script/stage_parts.h"
 
@@ -6,7 +9,12 @@ void stage_init(stage *self) {
     *self = (stage){.scanner = json_scanner_new()};
 }
 
+void stage_count_nodes(stage *self, size_t count) {
+    if (self->counts == NULL) self->counts = memory_zeroed(count + 1, sizeof *self->counts);
+}
+
 void stage_free(stage *self) {
+    free(self->counts);
     json_scanner_free(self->scanner);
     cells_free(&self->row);
     notes_free(&self->proposals);

@@ -49,11 +49,18 @@ struct stage_host {
     bool (*await_turn)(stage_host *self);
 };
 
+// Of one node of the graph. Lua adds to them, and other threads may read them at any time.
+typedef struct node_counts {
+    double passed;
+    double failed;
+} node_counts;
+
 typedef struct stage {
     // Set by Lua.
     document *document;
     encoder *encoder;
-    int32_t step; // the one that is running
+    int32_t step;        // the one that is running
+    node_counts *counts; // NULL unless steps are counted
 
     // Of the current unit. Lua may change the first two.
     event_context context;
@@ -115,6 +122,8 @@ typedef struct stage {
 
 void stage_init(stage *self);
 void stage_free(stage *self);
+// Makes `counts`, unless an earlier VM has.
+void stage_count_nodes(stage *self, size_t count);
 void stage_begin(stage *self, task *work);
 // Fails if the state could not be read or written.
 bool stage_end(stage *self, error *err);

@@ -58,6 +58,8 @@ typedef struct stage_state {
 // Takes over the cache.
 stage_state *stage_state_new(state_cache *cache, const keyspace_plan *plans, size_t keyspace_count,
                              size_t level_count);
+// For keyspaces that differ only in how their time is kept.
+void stage_state_replan(stage_state *self, const keyspace_plan *plans);
 void stage_state_free(stage_state *self);
 
 // An item in a level's outlet. The key follows it, then any lineage that was kept, and then the

@@ -22,6 +22,11 @@ stage_state *stage_state_new(state_cache *cache, const keyspace_plan *plans, siz
     return self;
 }
 
+void stage_state_replan(stage_state *self, const keyspace_plan *plans) {
+    self->plans = plans;
+    for (size_t i = 0; i < self->keyspace_count; i++) self->timelines[i].plan = &plans[i].time;
+}
+
 void stage_state_free(stage_state *self) {
     if (self == NULL) return;
     for (size_t i = 0; i < self->keyspace_count; i++) timeline_free(&self->timelines[i]);

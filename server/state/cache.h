@@ -61,6 +61,14 @@ void cache_settle(state_cache *self);
 void cache_rest(state_cache *self);
 bool cache_wants_fold(const state_cache *self);
 
+typedef struct cache_size {
+    size_t bytes; // apart from resident rows
+    size_t rows;
+    bool has_timed_rows; // or may have, in the store
+} cache_size;
+
+cache_size cache_measure(const state_cache *self);
+
 typedef struct cache_backlog {
     size_t changed;   // rows, since the last freeze
     size_t unfolded;  // and since the last fold

@@ -174,3 +174,13 @@ void cache_rest(state_cache *self) {
 bool cache_wants_fold(const state_cache *self) {
     return self->settings.durable && exceeds(self, self->unfolded_bytes, FOLD_SHARE);
 }
+
+cache_size cache_measure(const state_cache *self) {
+    cache_size size = {self->bytes, self->table.count};
+    for (size_t i = 0; i < self->settings.keyspace_count; i++) {
+        const cached_space *space = &self->spaces[i];
+        size.has_timed_rows |=
+            self->settings.keyspaces[i].timed && (space->heap.count > 0 || !space->all_loaded);
+    }
+    return size;
+}

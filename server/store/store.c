@@ -147,6 +147,10 @@ static void end_transaction(store *self) {
     pthread_mutex_unlock(&self->mutex);
 }
 
+bool store_is_busy(store *self) {
+    return pthread_mutex_trylock(&self->mutex) != 0 || pthread_mutex_unlock(&self->mutex) != 0;
+}
+
 bool store_begin(store *self, error *err) {
     if (self->lock_fd < 0 && !self->is_scratch)
         return error_set(err, "%s is open for reading only", self->path);

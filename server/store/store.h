@@ -26,6 +26,8 @@ bool store_knows(store *self, const char *pipeline, bool *known, error *err);
 // Appends the notes of `owner` to `out`, one for each key.
 bool store_load_notes(store *self, const char *pipeline, const char *owner, notes *out, error *err);
 
+// Whether another thread is using it just now.
+bool store_is_busy(store *self);
 // Once store_begin has succeeded, end with one call of store_commit or store_rollback.
 bool store_begin(store *self, error *err);
 bool store_put_notes(store *self, const char *pipeline, const char *owner, const notes *changes,

@@ -1,0 +1,25 @@
+#include "engine/home.h"
+
+#include "store/keyed.h"
+
+bool home_open_store(pipeline_home *self, error *err) {
+    if (self->settings->data_directory == NULL) return true;
+    store *data = store_open(self->settings->data_directory, STORE_WRITE, err);
+    if (data != NULL && store_claim(data, self->name, err) && store_begin(data, err)) {
+        if (!store_undo_rows(data, self->name, err) || !store_fold_journal(data, self->name, err)) {
+            store_rollback(data);
+        } else if (store_commit(data, err)) {
+            self->store = data;
+            return true;
+        }
+    }
+    store_close(data);
+    return false;
+}
+
+void home_close(pipeline_home *self) {
+    connections_close_kept(self);
+    uv_run(self->loop, UV_RUN_DEFAULT);
+    connections_free_closed(self);
+    store_close(self->store);
+}

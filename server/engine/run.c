@@ -1,0 +1,41 @@
+// One pipeline from its start to its end, as `neap run` has it.
+#include "engine/monitor.h"
+#include "engine/signals.h"
+
+static void on_signal(void *context) {
+    pipeline_stop(context, NULL);
+}
+
+static void on_change(void *context) {
+    uv_stop(context);
+}
+
+static bool run_to_end(pipeline *running, run_totals *totals, error *err) {
+    uv_loop_t *loop = running->home->loop;
+    stop_signals signals;
+    monitor watcher;
+    signals_start(&signals, loop, on_signal, running);
+    monitor_start(&watcher, running, loop);
+    while (!running->is_over) uv_run(loop, UV_RUN_DEFAULT);
+    monitor_stop(&watcher);
+    signals_stop(&signals);
+    *totals = (run_totals){running->home->tally.failures, running->interrupted};
+    *err = running->failure;
+    bool failed = running->failed;
+    pipeline_close(running);
+    uv_run(loop, UV_RUN_DEFAULT);
+    return !failed;
+}
+
+bool pipeline_run(edition *loaded, const run_settings *settings, run_totals *totals, error *err) {
+    uv_loop_t loop;
+    int status = uv_loop_init(&loop);
+    if (status != 0) return error_set(err, "cannot start the event loop: %s", uv_strerror(status));
+    pipeline_home home = {loaded->script.name, settings, &loop, .on_change = on_change,
+                          .context = &loop};
+    pipeline *running = home_open_store(&home, err) ? pipeline_start(&home, loaded, err) : NULL;
+    bool finished = running != NULL && run_to_end(running, totals, err);
+    home_close(&home);
+    uv_loop_close(&loop);
+    return finished;
+}
