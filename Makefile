@@ -6,6 +6,7 @@ VERSION := 0.1.0
 include tools/build.mk
 include tools/lint.mk
 include tools/oracle.mk
+include tools/kafka.mk
 
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
@@ -19,7 +20,10 @@ TESTS := $(wildcard tests/faults/*_spec.lua tests/oracle/*_spec.lua tests/spec/*
 SPECS := $(filter %.lua,$(TESTS))
 UNITS := $(patsubst tests/%.c,%,$(filter %.c,$(TESTS)))
 ORACLE := $(if $(filter tests/oracle/%,$(SPECS)),oracle)
-RUN_TESTS = luajit tools/run_tests.lua $(JOBS) build/test-logs
+KAFKA := $(if $(findstring kafka,$(filter-out tests/oracle/%,$(SPECS))),kafka)
+# Specs start the services that they share on first use.
+RUN_TESTS = trap 'tests/services.sh stop kafka' EXIT; \
+	SERVICE_OWNER=$$$$ luajit tools/run_tests.lua $(JOBS) build/test-logs
 
 .PHONY: default setup demo test test-sanitized lint format bench
 
@@ -35,8 +39,8 @@ demo: setup
 	@tools/demo.sh $(BUILD)/neap examples/$(EXAMPLE)
 
 test:
-	@tools/packages.sh install build test $(if $(ORACLE),java)
-	@$(MAKE) $(PARALLEL) -s all $(ORACLE) $(UNITS:%=build/%)
+	@tools/packages.sh install build test $(if $(ORACLE)$(KAFKA),java)
+	@$(MAKE) $(PARALLEL) -s all $(ORACLE) $(KAFKA) $(UNITS:%=build/%)
 ifneq ($(UNITS),)
 	@$(MAKE) $(PARALLEL) -s SANITIZE=address,undefined $(UNITS:%=build/address/%)
 	@$(MAKE) $(PARALLEL) -s SANITIZE=thread $(UNITS:%=build/thread/%)
@@ -44,8 +48,8 @@ endif
 	@$(RUN_TESTS) $(SPECS) $(foreach build,build/thread build/address build,$(UNITS:%=$(build)/%))
 
 test-sanitized:
-	@tools/packages.sh install build test $(if $(ORACLE),java)
-	@$(MAKE) $(PARALLEL) -s SANITIZE=address,undefined all $(ORACLE)
+	@tools/packages.sh install build test $(if $(ORACLE)$(KAFKA),java)
+	@$(MAKE) $(PARALLEL) -s SANITIZE=address,undefined all $(ORACLE) $(KAFKA)
 	@$(MAKE) $(PARALLEL) -s SANITIZE=thread all
 	@$(RUN_TESTS) $(foreach spec,$(SPECS),$(spec)@build/thread/neap $(spec)@build/address/neap)
 

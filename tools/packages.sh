@@ -20,6 +20,7 @@ build libxxhash-dev     module  libxxhash
 build libssl-dev        module  libcrypto
 build libutf8proc-dev   module  libutf8proc
 build libmicrohttpd-dev module  libmicrohttpd
+build librdkafka-dev    module  rdkafka
 build libmimalloc-dev   library mimalloc
 build libcctz-dev       library cctz
 build tzdata            file    /usr/share/zoneinfo/UTC
