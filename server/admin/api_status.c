@@ -42,7 +42,7 @@ static void describe(buffer *out, const tenant *one) {
                   in_rate, out_rate, tenant_latency_ms(one));
     for (size_t i = 0; i < COUNT_OF(LISTS); i++) {
         json_value list = json_value_get(one->report, LISTS[i]);
-        if (list.node != 0) {
+        if (list.node != 0 && (one->is_running || strcmp(LISTS[i], "troubles") != 0)) {
             json_value_copy_member(list, out);
         } else {
             buffer_printf(out, ",\"%s\":[]", LISTS[i]);

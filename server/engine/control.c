@@ -161,6 +161,12 @@ static bool take_line(buffer *from, buffer *line) {
     return true;
 }
 
+void control_send_report(control *self, const double *id) {
+    buffer said = {0};
+    report_write(self, &said);
+    send_line(self, id, &said);
+}
+
 static void hear(control *self, const buffer *line, bool has_turn) {
     json_document text = {0};
     json_value request;
@@ -169,9 +175,7 @@ static void hear(control *self, const buffer *line, bool has_turn) {
         log_printf(LOG_ERROR, "the server sent a damaged request: %s", err.message);
     } else if (json_value_says(json_value_get(request, "do"), "report")) {
         double id = json_value_number(json_value_get(request, "id"));
-        buffer said = {0};
-        report_write(self, &said);
-        send_line(self, &id, &said);
+        control_send_report(self, &id);
     } else if (has_turn) {
         begin_request(self, request);
     } else {

@@ -11,7 +11,8 @@
 //
 // A refusal is {"error":,"kind":"script"|"refused"|"failed"}. With `paused`, a version is checked
 // and stored, but not run. The process ends when nothing runs, after {"failed":,"retry":} or
-// {"ended":true} if the pipeline stopped by itself, and at once when the socket closes.
+// {"ended":true} if the pipeline stopped by itself, and at once when the socket closes. A
+// pipeline that stops also sends a last report.
 #pragma once
 
 #include "codec/json_value.h"
@@ -70,6 +71,8 @@ void control_answer(control *self, buffer *said);
 void control_refuse(control *self, refusal_kind kind, const error *reason);
 // Tells the server why the process is about to end.
 void control_tell_failure(control *self, const error *cause, bool may_retry);
+// The last one, which nobody has asked for, has no `id`.
+void control_send_report(control *self, const double *id);
 // Goes on once nothing runs, or a request has been answered.
 void control_proceed(control *self);
 

@@ -146,6 +146,7 @@ static void hear_end(control *self) {
     bool failed = ended->failed;
     error cause = ended->failure;
     if (failed) control_tell_failure(self, &cause, ended->halted_job == NULL);
+    if (failed || !is_awaited) control_send_report(self, NULL);
     self->running = NULL;
     pipeline_close(ended);
     if (is_awaited && !failed) {

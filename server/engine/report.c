@@ -159,7 +159,8 @@ int64_t report_stuck_ms(pipeline *running) {
 }
 
 // The latency is the age of the oldest event that is not yet committed, so it rises while stuck.
-static void write_load(pipeline *running, buffer *out) {
+static void write_load(const control *self, buffer *out) {
+    pipeline *running = self->running;
     cache_size cached = {0};
     pthread_mutex_lock(&running->lock);
     int64_t earliest_ms = running->delivered_source_ms < running->committing_source_ms
@@ -177,8 +178,11 @@ static void write_load(pipeline *running, buffer *out) {
     int64_t latency_ms = earliest_ms != INT64_MAX
                              ? clock_wall_ms() - earliest_ms
                              : atomic_load(&running->home->tally.last_latency_ms);
-    write_number(out, "state_cached_bytes", (double)cached.bytes);
-    write_number(out, "state_cached_rows", (double)cached.rows);
+    if (!running->is_over) {
+        write_number(out, "state_cached_bytes", (double)cached.bytes);
+        write_number(out, "state_cached_rows", (double)cached.rows);
+        write_number(out, "script_bytes", (double)self->current->script.pool.bytes);
+    }
     write_number(out, "latency_ms", latency_ms > 0 ? (double)latency_ms : 0);
     write_number(out, "stuck_ms", (double)report_stuck_ms(running));
 }
@@ -193,9 +197,8 @@ void report_write(control *self, buffer *out) {
     write_number(out, "last_checkpoint_seconds", (double)totals->last_checkpoint_ns / 1e9);
     if (self->running != NULL) {
         write_number(out, "version", (double)self->current->script.version.number);
-        write_number(out, "script_bytes", (double)self->current->script.pool.bytes);
         write_number(out, "timeout_ms", (double)self->current->plan->timeout_ms);
-        write_load(self->running, out);
+        write_load(self, out);
         write_steps(self, out);
         write_sources(self, out);
         buffer_append_text(out, "\"troubles\":[");
