@@ -103,7 +103,6 @@ static void take_result(operation *self, json_value answer) {
     subject->version = (int64_t)json_value_number(json_value_get(answer, "version"));
     if (changes_version(self)) tenant_forget_trouble(subject);
     if (subject->state != TENANT_PAUSED) tenant_mark_running(subject);
-    if (subject->is_running) front_forget(self->owner->ingest, subject->name);
     log_about(subject->name, LOG_INFO, "version %" PRId64 " is %s", subject->version,
               subject->is_running ? "running" : "stored; the pipeline stays paused");
 }

@@ -6,7 +6,6 @@
 enum {
     MAX_FUTILE_RESTARTS = 10,
     FIRST_BACKOFF_MS = 100,
-    LONGEST_BACKOFF_MS = 5000,
     FIRST_PROBE_MS = 250,
     LONGEST_PROBE_MS = 8000,
 };
@@ -46,7 +45,8 @@ void tenant_plan_restart(tenant *self, uint64_t positions) {
         return;
     }
     int delay_ms = FIRST_BACKOFF_MS << self->futile_restarts;
-    if (delay_ms > LONGEST_BACKOFF_MS) delay_ms = LONGEST_BACKOFF_MS;
+    int longest_ms = self->owner->settings->max_backoff_ms;
+    if (delay_ms > longest_ms) delay_ms = longest_ms;
     log_about(self->name, LOG_WARN, "restarting in %d ms", delay_ms);
     uv_timer_start(&self->restart, on_restart, (uint64_t)delay_ms, 0);
 }

@@ -20,6 +20,7 @@ typedef struct serve_settings {
     const http_address *monitoring; // or NULL
     const given_script *scripts;
     size_t script_count;
+    int max_backoff_ms;
     // For the pipelines' processes:
     unsigned workers; // 0: as each script says
     const char *log_format;

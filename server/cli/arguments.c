@@ -19,6 +19,7 @@ static const flag_spec FLAGS[] = {
     {FLAG_DATA, "--data", "DIR", "the data directory (or NEAP_DATA)"},
     {FLAG_HTTP, "--http", "HOST:PORT", "serve /metrics and /healthz there"},
     {FLAG_LOG_FORMAT, "--log-format", "FORMAT", "text (the default) or json"},
+    {FLAG_MAX_BACKOFF, "--max-backoff", "TIME", "the longest wait before a restart (default: 5s)"},
     {FLAG_NAME, "--name", "NAME", "the pipeline's name (default: the script's, without \".lua\")"},
     {FLAG_TO, "--to", "PLACE", "earliest, latest, an RFC 3339 time or epoch milliseconds"},
     {FLAG_SOURCE, "--source", "NAME", "only this source, as `neap status NAME` shows it"},
@@ -63,6 +64,16 @@ static const char **text_of(arguments *self, flag id) {
     }
 }
 
+static bool take_backoff(arguments *self, const char *value, error *err) {
+    char *unit;
+    double count = strtod(value, &unit);
+    double ms = count * (strcmp(unit, "ms") == 0 ? 1 : strcmp(unit, "s") == 0 ? 1000 : 0);
+    bool is_valid = ms >= 1 && ms <= 60000;
+    if (is_valid) self->max_backoff_ms = (int)ms;
+    return is_valid ||
+           error_set(err, "--max-backoff takes a time from 1ms to 60s, not \"%s\"", value);
+}
+
 static bool take_value(arguments *self, flag id, const char *value, error *err) {
     const char **text = text_of(self, id);
     if (text != NULL) {
@@ -74,6 +85,7 @@ static bool take_value(arguments *self, flag id, const char *value, error *err) 
         return log_format_named(value) != NULL ||
                error_set(err, "--log-format takes text or json, not \"%s\"", value);
     }
+    if (id == FLAG_MAX_BACKOFF) return take_backoff(self, value, err);
     if (id == FLAG_DATA) {
         self->data_directory = value;
         return *value != '\0' || error_set(err, "--data needs a directory");

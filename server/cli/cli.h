@@ -34,6 +34,7 @@ typedef enum flag {
     FLAG_SOURCE = 1 << 20,
     FLAG_CLEAR_STATE = 1 << 21,
     FLAG_PURGE = 1 << 22,
+    FLAG_MAX_BACKOFF = 1 << 23,
     FLAG_START = 1 << 24,
     FLAG_STOP = 1 << 25,
     FLAG_BEFORE = 1 << 26,
@@ -52,6 +53,7 @@ typedef struct arguments {
     const char *before;
     uint64_t limit;
     unsigned workers;
+    int max_backoff_ms;
     unsigned given; // flags
     // The values of the flags so named, or NULL.
     const char *name;
@@ -93,4 +95,5 @@ exit_status command_queue_trim(const arguments *given);
 exit_status command_queue_trace(const arguments *given);
 exit_status command_get(const arguments *given);
 exit_status command_dead_list(const arguments *given);
+exit_status command_dead_replay(const arguments *given);
 exit_status command_dead_drop(const arguments *given);

@@ -52,7 +52,8 @@ static exit_status report_refusal(json_value answer) {
     return report(&err, is_usage ? EXIT_USAGE : EXIT_FAILED);
 }
 
-static exit_status take_answer(const arguments *given, const char *whole, answer_printer *print) {
+static exit_status take_answer(const arguments *given, const server_call *call, const char *whole,
+                               answer_printer *print) {
     const char *gap = strstr(whole, "\r\n\r\n");
     const char *body = gap != NULL ? gap + 4 : "";
     buffer object = {0};
@@ -66,10 +67,10 @@ static exit_status take_answer(const arguments *given, const char *whole, answer
         status = report(&err, EXIT_FAILED);
     } else if (json_value_get(answer, "error").node != 0) {
         status = report_refusal(answer);
-    } else if (given->given & FLAG_JSON) {
-        fputs(body, stdout);
     } else {
-        print(answer);
+        if (given->given & FLAG_JSON) fputs(body, stdout);
+        if (!(given->given & FLAG_JSON)) print(answer);
+        if (call->judge != NULL) status = call->judge(answer);
     }
     json_document_free(&text);
     buffer_free(&object);
@@ -88,7 +89,7 @@ exit_status call_server(const arguments *given, server_call *call, answer_printe
         buffer answer = {0};
         exchange(fd, call, &answer);
         close(fd);
-        status = take_answer(given, buffer_text(&answer), print);
+        status = take_answer(given, call, buffer_text(&answer), print);
         buffer_free(&answer);
     }
     buffer_free(&call->members);

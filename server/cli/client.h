@@ -8,7 +8,9 @@ typedef struct server_call {
     const char *method;
     const char *name;   // of a pipeline, or NULL for all
     const char *action; // the path's rest, such as "/pause", or NULL
-    buffer members;     // of the body, each after a comma
+    // Optional. The exit status that an answer deserves, if that is not always EXIT_DONE.
+    exit_status (*judge)(json_value answer);
+    buffer members; // of the body, each after a comma
 } server_call;
 
 // Prints an answer for people.

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "cli/client.h"
 #include "store/letters.h"
@@ -48,4 +49,29 @@ exit_status command_dead_drop(const arguments *given) {
         printf("dropped %" PRIu64 " dead letter%s\n", dropped, dropped == 1 ? "" : "s");
     }
     return EXIT_DONE;
+}
+
+static void print_replay(json_value answer) {
+    double count = json_value_number(json_value_get(answer, "replayed"));
+    printf("replayed %.0f dead letter%s, of which %.0f failed again\n", count,
+           count == 1 ? "" : "s", json_value_number(json_value_get(answer, "failed_again")));
+    buffer text = {0};
+    json_value reason = json_value_first(json_value_get(answer, "reasons"));
+    for (; reason.node != 0; reason = json_value_next(reason)) {
+        text.length = 0;
+        log_printf(LOG_WARN, "%s", json_value_text(reason, &text));
+    }
+    buffer_free(&text);
+}
+
+static exit_status judge_replay(json_value answer) {
+    bool are_left = json_value_number(json_value_get(answer, "failed_again")) > 0 ||
+                    json_value_number(json_value_get(answer, "kept")) > 0;
+    return are_left ? EXIT_DEAD_LETTERS : EXIT_DONE;
+}
+
+exit_status command_dead_replay(const arguments *given) {
+    server_call call = {"POST", given->words[0], "/dead/replay", judge_replay};
+    if (given->given & FLAG_FORCE) buffer_append_text(&call.members, ",\"force\":true");
+    return call_server(given, &call, print_replay);
 }

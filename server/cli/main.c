@@ -37,7 +37,8 @@ static const command COMMANDS[] = {
      "Report a script's mistakes, or print its graph",
      "It runs the script's top level, and opens no source or sink."},
     {"serve", NULL, "[SCRIPT...]", 0, SIZE_MAX,
-     FLAG_DATA | FLAG_HTTP | FLAG_LOG_FORMAT | FLAG_SET | FLAG_WORKERS | FLAG_VERBOSE,
+     FLAG_DATA | FLAG_HTTP | FLAG_LOG_FORMAT | FLAG_MAX_BACKOFF | FLAG_SET | FLAG_WORKERS |
+         FLAG_VERBOSE,
      command_serve, "Run the server",
      "It resumes the pipelines that were loaded before, and loads the scripts given. The data\n"
      "directory defaults to .neap, here and for the commands that call the server."},
@@ -90,6 +91,10 @@ static const command COMMANDS[] = {
     {"dead", "list", "NAME", 1, 1, FLAG_DATA | FLAG_JSON, command_dead_list,
      "Print a pipeline's dead letters as JSON Lines",
      "NAME is the script's file name without \".lua\". The data directory defaults to .neap."},
+    {"dead", "replay", "NAME", 1, 1, FLAG_DATA | FLAG_FORCE | FLAG_JSON, command_dead_replay,
+     "Run dead letters through the server's present script",
+     "A letter that could overwrite a newer table row needs --force. Without a server, use\n"
+     "`neap run SCRIPT --replay`."},
     {"dead", "drop", "NAME [ID...]", 1, SIZE_MAX, FLAG_DATA | FLAG_JSON, command_dead_drop,
      "Remove dead letters for good",
      "It removes those with the given ids, or else all. The data directory defaults to .neap."},

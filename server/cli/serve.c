@@ -7,6 +7,8 @@
 #include "base/memory.h"
 #include "cli/client.h"
 
+enum { DEFAULT_MAX_BACKOFF_MS = 5000 };
+
 static bool describe_all(const arguments *given, given_script *scripts, error *err) {
     if (given->setting_count > 0 && given->word_count == 0) {
         return error_set(err, "--set goes with a script; stored ones keep their parameters");
@@ -33,6 +35,8 @@ exit_status command_serve(const arguments *given) {
         .monitoring = given->http != NULL ? &address : NULL,
         .scripts = scripts,
         .script_count = given->word_count,
+        .max_backoff_ms =
+            given->max_backoff_ms > 0 ? given->max_backoff_ms : DEFAULT_MAX_BACKOFF_MS,
         .workers = given->workers,
         .log_format = given->log_format != NULL ? given->log_format : "text",
         .verbose = (given->given & FLAG_VERBOSE) != 0,
