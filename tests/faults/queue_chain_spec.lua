@@ -1,4 +1,5 @@
 local Queues = require "tests.support.queues"
+local Server = require "tests.support.server"
 local process = require "tests.support.process"
 local trial = require "tests.faults.trial"
 
@@ -59,6 +60,19 @@ describe("a chain of three pipelines", function()
           children[hop] = start(hop)
         end
       end
+    end)
+  end)
+
+  it("does so under a server, when that, a pipeline or both are killed", function()
+    local server = Server.start(q.space)
+    for hop = 1, #HOPS do server:must(("load %d.lua"):format(hop)) end
+    feed(function()
+      local victims = math.random(3)
+      if victims ~= 1 then server:signal_pipeline(tostring(math.random(#HOPS)), "KILL") end
+      if victims == 2 then return end
+      assert.are.equal(trial.KILLED, server:stop("KILL").status)
+      server = Server.start(q.space)
+      server:await_state(tostring(math.random(#HOPS)), "running")
     end)
   end)
 

@@ -33,10 +33,20 @@ describe("an HTTP source", function()
     assert.equal("1\n4\n", site:output())
   end)
 
+  it("answers a client that has closed its sending half", function()
+    site:copy()
+    local connection = assert(http.connect(site.port))
+    connection:send(http.request("/in", "1"))
+    connection:stop_sending()
+    assert.equal(200, connection:answer().status)
+    connection:close()
+  end)
+
   it("refuses oversized headers, and what is not HTTP", function()
     site:copy()
     for text, status in pairs {
       [http.request("/in", "1", { "X-Long: " .. ("x"):rep(33000) })] = 431,
+      [http.request("/in?" .. ("x"):rep(33000), "1")] = 414,
       [http.head("/in", { "Content-Length: -1" })] = 400,
       ["POST /in HTTP/1.1\r\nno colon\r\n\r\n"] = 400,
     } do
@@ -102,7 +112,7 @@ describe("an HTTP source", function()
   it("answers 500 and goes on when verify raises or never returns", function()
     site:run [[neap.pipeline { timeout = "100ms" }
       neap.from(neap.http("URL/in", { verify = function(body)
-        while body == "1" do end
+        while body == "1" do neap.uuid() end
         return body ~= "2" or error "private words"
       end })):to(neap.file "out.jsonl")]]
     assert.not_matches("private", site:assert_answer(500, "see the log", "2").body)

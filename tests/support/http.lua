@@ -13,6 +13,7 @@ int getsockname(int fd, void *address, unsigned *size);
 int setsockopt(int fd, int level, int name, const void *value, unsigned size);
 intptr_t send(int fd, const void *bytes, size_t length, int flags);
 intptr_t recv(int fd, void *bytes, size_t length, int flags);
+int shutdown(int fd, int how);
 int close(int fd);
 ]]
 
@@ -63,6 +64,10 @@ end
 -- Whether all of it was sent.
 function Connection:send(text)
   return C.send(self.fd, text, #text, NO_SIGNAL) == #text
+end
+
+function Connection:stop_sending()
+  C.shutdown(self.fd, 1)
 end
 
 -- Whether `answer` would find something, if only the end.
