@@ -20,6 +20,7 @@ typedef enum option_type {
 typedef enum option_role { FOR_SOURCE = 1, FOR_SINK = 2, FOR_BOTH = 3 } option_role;
 
 // A list of specs ends with a zeroed one. A name such as "roll.time" is a member of a table.
+// "config.*" stands for any member; those arrive as text, also if they are numbers or booleans.
 typedef struct option_spec {
     const char *name;
     unsigned types;

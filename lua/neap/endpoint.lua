@@ -176,7 +176,9 @@ local function resolve(connector, role)
   }
   for name, item in pairs(given) do
     local common = COMMON[name] or role == "source" and COMMON_TO_SOURCES[name]
-    local kinds = common or class[role][name] or refuse_option(connector, role, name)
+    local of_any_member = type(name) == "string" and class[role][name:match "^[^.]*%.?" .. "*"]
+    if of_any_member and (type(item) == "number" or type(item) == "boolean") then item = tostring(item) end
+    local kinds = common or class[role][name] or of_any_member or refuse_option(connector, role, name)
     local read, kind = options.read(item, kinds --[[@as string]], ("`%s` of neap.%s"):format(name, class.kind))
     if name == "idle" then made.idle = read end
     if not common then add_option(made, name, kind, read) end

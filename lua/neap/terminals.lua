@@ -15,7 +15,7 @@ local by_connector = {}
 local function default_name(connector)
   local class, given = connector.class, connector.given
   local target = given[class.argument or ""]
-  if class.kind == "file" and type(target) == "table" then target = table.concat(target, ",") end
+  if class.kind ~= "list" and type(target) == "table" then target = table.concat(target, ",") end
   if type(target) == "function" then target = given.dir end
   if class.kind == "stdin" then return class.kind end
   if type(target) ~= "string" then return graph.numbered(class.kind) end

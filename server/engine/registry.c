@@ -2,6 +2,7 @@
 
 extern const connector_class FILE_CONNECTOR;
 extern const connector_class HTTP_CONNECTOR;
+extern const connector_class KAFKA_CONNECTOR;
 extern const connector_class LIST_CONNECTOR;
 extern const connector_class NULL_CONNECTOR;
 extern const connector_class QUEUE_CONNECTOR;
@@ -10,7 +11,6 @@ extern const connector_class STDOUT_CONNECTOR;
 extern const connector_class TICK_CONNECTOR;
 
 const connector_class *const CONNECTORS[] = {
-    &FILE_CONNECTOR,   &HTTP_CONNECTOR,  &LIST_CONNECTOR,
-    &NULL_CONNECTOR,   &QUEUE_CONNECTOR, &STDIN_CONNECTOR,
-    &STDOUT_CONNECTOR, &TICK_CONNECTOR,  NULL,
+    &FILE_CONNECTOR,  &HTTP_CONNECTOR,  &KAFKA_CONNECTOR,  &LIST_CONNECTOR, &NULL_CONNECTOR,
+    &QUEUE_CONNECTOR, &STDIN_CONNECTOR, &STDOUT_CONNECTOR, &TICK_CONNECTOR, NULL,
 };
