@@ -62,6 +62,7 @@ static bool cut(pipeline *self, checkpoint *point, checkpoint_reason reason, err
     return true;
 }
 
+// The state comes first, since it may begin the transaction anew.
 static bool write_checkpoint(pipeline *self, checkpoint *point, error *err) {
     const char *name = self->home->name;
     bool written =

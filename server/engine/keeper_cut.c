@@ -97,9 +97,10 @@ static bool write_rows(state_keeper *self, const char *name, const state_row *ro
     bool has_journal = self->journaled_count > 0;
     self->journaled_count = self->folds ? 0 : self->journaled_count + self->frozen_count;
     if (!self->folds) return store_journal_rows(self->store, name, rows, self->frozen_count, err);
-    return (!has_journal || store_clear_journal(self->store, name, err)) &&
-           store_put_rows(self->store, rows, self->frozen_count, false, err) &&
-           (!self->has_spilled || store_confirm_rows(self->store, name, err));
+    bool provisional = false;
+    return store_put_rows_fairly(self->store, rows, self->frozen_count, &provisional, err) &&
+           (!has_journal || store_clear_journal(self->store, name, err)) &&
+           (!(provisional || self->has_spilled) || store_confirm_rows(self->store, name, err));
 }
 
 bool keeper_write(pipeline *owner, error *err) {

@@ -109,7 +109,8 @@ void cache_release(state_cache *self, bool written) {
 static bool write_rows(state_cache *self, const state_row *rows, size_t count) {
     store *data = self->settings.store;
     if (!store_begin(data, &self->failure)) return false;
-    if (store_put_rows(data, rows, count, self->settings.durable, &self->failure)) {
+    bool provisional = self->settings.durable;
+    if (store_put_rows_fairly(data, rows, count, &provisional, &self->failure)) {
         return store_commit(data, &self->failure);
     }
     store_rollback(data);

@@ -71,6 +71,10 @@ bool lock_open(store *self, error *err);
 // checkpoint on one connection overlaps a write on another.
 bool lock_writing(store *self, error *err);
 void unlock_writing(store *self);
+// Whether another writer waits for it.
+bool lock_is_wanted(store *self);
+// Commits or rolls back, lets the waiting writers go first, and begins anew.
+bool store_give_way(store *self, bool commits, error *err);
 bool lock_server(store *self, error *err);
 bool lock_pipeline(store *self, int64_t id, const char *name, error *err);
 bool lock_letters(store *self, int64_t log, const char *pipeline, error *err);

@@ -85,6 +85,10 @@ bool store_copy_rows(store *self, int64_t from, int64_t to, error *err);
 bool store_drop_unused_copies(store *self, const char *pipeline, error *err);
 // No two of the rows may have one key.
 bool store_put_rows(store *self, const state_row *rows, size_t count, bool provisional, error *err);
+// The same, as the first thing in its transaction. If another writer comes to wait, the rows are
+// written as provisional instead, in short transactions of their own, and `*provisional` is set.
+bool store_put_rows_fairly(store *self, const state_row *rows, size_t count, bool *provisional,
+                           error *err);
 bool store_confirm_rows(store *self, const char *pipeline, error *err);
 bool store_undo_rows(store *self, const char *pipeline, error *err);
 bool store_journal_rows(store *self, const char *pipeline, const state_row *rows, size_t count,

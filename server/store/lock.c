@@ -47,6 +47,13 @@ void unlock_writing(store *self) {
     set_lock(self, F_OFD_SETLK, F_UNLCK, BYTE_WRITING);
 }
 
+bool lock_is_wanted(store *self) {
+    struct flock range = {
+        .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = BYTE_QUEUE, .l_len = 1};
+    return !self->is_scratch && fcntl(self->lock_fd, F_OFD_GETLK, &range) == 0 &&
+           range.l_type != F_UNLCK;
+}
+
 // Leaves `err` as it is if another holds the lock.
 static bool lock_as_owner(store *self, int64_t byte, error *err) {
     int64_t deadline_ms = clock_steady_ms() + OWNER_GRACE_MS;

@@ -6,6 +6,7 @@
 
 // Many rows to a statement halve the cost of each.
 enum { ROWS_PER_UPSERT = 32, LOOKUPS_PER_READING = 4096 };
+enum { TURN_ROWS = 4096, TURN_BYTES = 8 << 20, ROWS_AHEAD = 8 };
 #define TWICE(text) text "," text
 #define UPSERT(rows) \
     "INSERT INTO state VALUES " rows " ON CONFLICT DO UPDATE SET value = excluded.value"
@@ -101,14 +102,13 @@ static bool change_row(store *self, const char *sql, const state_row *row, error
                       err);
 }
 
-bool store_put_rows(store *self, const state_row *rows, size_t count, bool provisional,
-                    error *err) {
+// In key order, each page is touched once.
+static bool put_sorted(store *self, const sorted_row *sorted, size_t count, bool provisional,
+                       error *err) {
     static const char KEEP_ASIDE[] =
         "INSERT OR IGNORE INTO replaced_state"
         " VALUES (?1, ?2, (SELECT value FROM state WHERE keyspace = ?1 AND key = ?2))";
     static const char DELETE[] = "DELETE FROM state WHERE keyspace = ? AND key = ?";
-    // In key order, each page is touched once.
-    sorted_row *sorted = rows_in_order(rows, count);
     sorted_row waiting[ROWS_PER_UPSERT];
     size_t waiting_count = 0;
     bool done = true;
@@ -125,6 +125,41 @@ bool store_put_rows(store *self, const state_row *rows, size_t count, bool provi
         }
     }
     for (size_t i = 0; done && i < waiting_count; i++) done = upsert(self, &waiting[i], 1, err);
+    return done;
+}
+
+bool store_put_rows(store *self, const state_row *rows, size_t count, bool provisional,
+                    error *err) {
+    sorted_row *sorted = rows_in_order(rows, count);
+    bool done = put_sorted(self, sorted, count, provisional, err);
+    free(sorted);
+    return done;
+}
+
+static size_t end_of_turn(const sorted_row *sorted, size_t start, size_t count) {
+    size_t end = start;
+    for (size_t bytes = 0; end < count && end - start < TURN_ROWS && bytes < TURN_BYTES; end++) {
+        if (end + ROWS_AHEAD < count) __builtin_prefetch(sorted[end + ROWS_AHEAD].row);
+        bytes += sorted[end].row->key_length + sorted[end].row->value_length;
+    }
+    return end;
+}
+
+// Provisional rows cost more than twice as much, so a writer that is alone does without them.
+bool store_put_rows_fairly(store *self, const state_row *rows, size_t count, bool *provisional,
+                           error *err) {
+    sorted_row *sorted = rows_in_order(rows, count);
+    bool takes_turns = false;
+    bool done = true;
+    for (size_t at = 0; done && at < count;) {
+        size_t end = end_of_turn(sorted, at, count);
+        done = put_sorted(self, sorted + at, end - at, *provisional, err);
+        at = end;
+        if (!done || at == count || !(takes_turns || lock_is_wanted(self))) continue;
+        done = store_give_way(self, *provisional, err);
+        if (!*provisional) at = 0;
+        takes_turns = *provisional = true;
+    }
     free(sorted);
     return done;
 }

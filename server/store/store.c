@@ -169,6 +169,12 @@ bool store_commit(store *self, error *err) {
     return committed;
 }
 
+bool store_give_way(store *self, bool commits, error *err) {
+    if (!sql_change(self, commits ? "COMMIT" : "ROLLBACK", NULL, err)) return false;
+    unlock_writing(self);
+    return lock_writing(self, err) && sql_query(self, "BEGIN IMMEDIATE", NULL, NULL, NULL, err);
+}
+
 void store_rollback(store *self) {
     end_transaction(self);
 }

@@ -59,4 +59,29 @@ describe("journaled state", function()
     assert.equal(0, tonumber(space:shell(SIZE)))
     assert.equal(listed(), space:neap("get p sums --data d").out)
   end)
+
+  it("is folded in turns with another writer, and still all or nothing", function()
+    space:script('neap.from(neap.tick "1ms"):to(neap.queue "ticks")', "other.lua")
+    space:script [[
+      neap.pipeline { checkpoint = "1h" }
+      neap.from(neap.file("in", { format = "lines" })):key_by(function(line) return line end)
+        :reduce("counts", { seed = 0, add = function(count) return count + 1 end })]]
+    local function keys_with(count)
+      return select(2, space:neap("get p counts --data d").out:gsub('"value":' .. count .. "}", ""))
+    end
+    space:start "run other.lua --data d --follow"
+    local round, crashes_in_turns = 0, 0
+    process.await("two crashes among provisional rows", function()
+      round = round + 1
+      space:shell(("seq %d >> in"):format(2 * KEYS))
+      space:neap("run p.lua --data d", { env = { NEAP_FAULT = "checkpoint.written:" .. 1 + round % 2 } })
+      if space:shell "sqlite3 -readonly d/neap.db 'SELECT count(*) FROM replaced_state'" ~= "0\n" then
+        crashes_in_turns = crashes_in_turns + 1
+      end
+      assert.equal(0, keys_with(round) % (2 * KEYS))
+      assert.equal(0, space:neap("run p.lua --data d").status)
+      assert.equal(2 * KEYS, keys_with(round))
+      return crashes_in_turns == 2
+    end)
+  end)
 end)
