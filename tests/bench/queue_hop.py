@@ -1,9 +1,8 @@
-"""A pipeline between two queues: its rate, the latency that it adds, and what it costs while idle."""
+"""A served pipeline between two queues: its rate, and the latency that it adds."""
 
 import json
 import os
 import selectors
-import shutil
 import subprocess
 import time
 from collections.abc import Iterator
@@ -20,8 +19,6 @@ HOP = HERE / "queues" / "hop.lua"
 BACKLOG_COPIES = 2
 PACED_RATE = 1000
 PACED_SECONDS = 10
-IDLE_PIPELINES = 100
-IDLE_SECONDS = 10
 
 
 def percentiles_ms(seconds: list[float]) -> list[str]:
@@ -58,6 +55,9 @@ class Place:
     def queues(self) -> dict[str, dict]:
         return {queue["name"]: queue for queue in map(json.loads, self.output("queue", "list", "--json").splitlines())}
 
+    def status(self, pipeline: str) -> dict:
+        return json.loads(self.output("status", pipeline, "--json"))
+
     @contextmanager
     def running(self, *words: object, **pipes: int) -> Iterator[subprocess.Popen]:
         with subprocess.Popen(self.command(*words), cwd=self.scratch / "out", bufsize=0, **pipes) as child:
@@ -66,27 +66,39 @@ class Place:
             finally:
                 child.terminate()
 
+    @contextmanager
+    def serving(self, **pipes: int) -> Iterator[subprocess.Popen]:
+        with self.running("serve", stderr=subprocess.DEVNULL, **pipes) as server:
+            while server.poll() is None and not (self.scratch / "data" / "admin.sock").exists():
+                time.sleep(0.01)
+            yield server
 
-def drain_backlog(bench: Bench, source: Path) -> tuple[int, measure.Cost]:
+
+def drain_backlog(bench: Bench, source: Path) -> tuple[int, float]:
     place = Place(bench)
     for _ in range(BACKLOG_COPIES):
         with source.open("rb") as lines:
             place.output("queue", "put", "first", stdin=lines)
-    cost = measure.resume(place.command("run", HOP), place.scratch)
-    given, moved = (place.queues()[name]["events"] for name in ("first", "second"))
+    given = place.queues()["first"]["events"]
+    with place.serving():
+        started = time.perf_counter()
+        place.output("load", HOP)
+        while (moved := place.queues().get("second", {"events": 0})["events"]) < given:
+            if time.perf_counter() > started + 600:
+                break
+            time.sleep(0.05)
+        seconds = time.perf_counter() - started
     if given != moved:
         raise Disagreement(f"the hop moved {moved} of {given} events")
-    return moved, cost
+    return moved, seconds
 
 
 def measure_rate(bench: Bench, source: Path) -> None:
-    counts, costs = zip(*(drain_backlog(bench, source) for _ in range(bench.options.rounds)))
-    cost = measure.Cost(*map(median, zip(*costs)))
+    counts, times = zip(*(drain_backlog(bench, source) for _ in range(bench.options.rounds)))
     size = 8 << 20
     disk = size / median(time_syncs(bench.scratch / "synced", size, 32))
     print(f"\nA hop over a backlog of {counts[0]:,} logs; the disk appends and syncs {disk / 1e6:.0f} MB a second")
-    figures = [f"{counts[0] / cost.wall_seconds:,.0f}", f"{cost.cpu_seconds:.2f}", f"{cost.wall_seconds:.2f}"]
-    print_table(["", "events/s", "CPU s", "wall s", "peak MB"], [["hop", *figures, f"{cost.peak_megabytes:.0f}"]])
+    print_table(["", "events/s", "wall s"], [["hop", f"{counts[0] / median(times):,.0f}", f"{median(times):.2f}"]])
 
 
 def pace(lines: list[bytes], writer: subprocess.Popen, readers: list[subprocess.Popen]) -> list[list[float]]:
@@ -114,9 +126,9 @@ def measure_latency(bench: Bench, source: Path) -> None:
     place = Place(bench)
     with source.open("rb") as file:
         lines = [line for line, _ in zip(file, range(PACED_RATE * (PACED_SECONDS + 1)))]
-    place.output("run", HOP)
     with ExitStack() as stack:
-        stack.enter_context(place.running("run", HOP, "--follow"))
+        stack.enter_context(place.serving())
+        place.output("load", HOP)
         writer = stack.enter_context(place.running("queue", "put", "first", stdin=subprocess.PIPE))
         readers = [
             stack.enter_context(place.running("queue", "read", name, "--follow", stdout=subprocess.PIPE))
@@ -133,32 +145,7 @@ def measure_latency(bench: Bench, source: Path) -> None:
     print_table(["", "median", "p99", "most"], [[name, *percentiles_ms(times)] for name, times in rows.items()])
 
 
-def cpu_seconds(children: list[subprocess.Popen]) -> float:
-    threads = (thread for child in children for thread in Path(f"/proc/{child.pid}/task").iterdir())
-    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
-
-
-def measure_idle(bench: Bench) -> None:
-    place = Place(bench)
-    place.output("queue", "put", "first")
-    with ExitStack() as stack:
-        children = []
-        for number in range(IDLE_PIPELINES):
-            script = shutil.copy(HOP, place.scratch / f"idle-{number}.lua")
-            children.append(stack.enter_context(place.running("run", script, "--follow")))
-        while len(place.queues()["first"]["readers"]) < IDLE_PIPELINES:
-            if any(child.poll() is not None for child in children):
-                raise Disagreement("an idle pipeline has ended")
-            time.sleep(0.1)
-        time.sleep(2)
-        before = cpu_seconds(children)
-        time.sleep(IDLE_SECONDS)
-        share = (cpu_seconds(children) - before) / IDLE_SECONDS
-    print(f"\n{IDLE_PIPELINES} such pipelines, idle for {IDLE_SECONDS} s, use {share:.2%} of a core")
-
-
 def measure_queues(bench: Bench) -> None:
     source = bench.input(WORKLOADS["mutate"])
     measure_rate(bench, source)
     measure_latency(bench, source)
-    measure_idle(bench)

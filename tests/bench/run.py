@@ -12,7 +12,10 @@ import workloads
 from agreement import Disagreement
 from bench import Bench, print_table
 from comparison import compare_with_peers
+from http_posts import measure_posts
+from idle import measure_idle_server
 from large_state import measure_large_state
+from neighbours import measure_neighbours
 from peers import PEERS
 from queue_hop import measure_queues
 from workloads import CACHE, HERE, ROOT, WORKLOADS
@@ -69,6 +72,9 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "latency": time_one_line,
     "state": measure_large_state,
     "queues": measure_queues,
+    "http": measure_posts,
+    "idle": measure_idle_server,
+    "neighbours": measure_neighbours,
 }
 
 
