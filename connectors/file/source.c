@@ -238,7 +238,10 @@ static read_result read_records(file_source *self, batch *out, error *err) {
         if (!take_step(self, out, &idle, err)) return READ_FAILED;
     }
     self->done_bytes = self->visits.read_bytes;
-    if (out->count > 0) return READ_BATCH;
+    if (out->count > 0) {
+        self->watch.input_ms = clock_steady_ms();
+        return READ_BATCH;
+    }
     if (!idle) {
         self->host->wake(self->host);
         return READ_WAIT;

@@ -9,12 +9,14 @@ enum {
     HINTED_PAUSE_MS = 5,
     HINTED_PAUSE_FACTOR = 10,
     IDLE_PAUSE_MS = 500,
+    LONGEST_IDLE_PAUSE_MS = 3000,
     IDLE_PAUSE_FACTOR = 50,
     CHANGES = IN_MODIFY | IN_CREATE | IN_DELETE | IN_MOVE | IN_MOVE_SELF | IN_ONLYDIR,
 };
 
 file_watch file_watch_open(void) {
-    return (file_watch){.events = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
+    return (file_watch){.events = inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
+                        .input_ms = clock_steady_ms()};
 }
 
 void file_watch_close(file_watch *self) {
@@ -39,7 +41,11 @@ void file_watch_scanned(file_watch *self, const path_list *directories, int64_t 
     int64_t now_ms = clock_steady_ms();
     self->hinted = false;
     self->earliest_ms = now_ms + HINTED_PAUSE_MS + HINTED_PAUSE_FACTOR * (now_ms - began_ms);
-    self->latest_ms = now_ms + IDLE_PAUSE_MS + IDLE_PAUSE_FACTOR * (now_ms - began_ms);
+    // The timer is there for changes that send no event, so it slows while it finds none.
+    int64_t pause_ms = self->events >= 0 ? now_ms - self->input_ms : 0;
+    if (pause_ms < IDLE_PAUSE_MS) pause_ms = IDLE_PAUSE_MS;
+    if (pause_ms > LONGEST_IDLE_PAUSE_MS) pause_ms = LONGEST_IDLE_PAUSE_MS;
+    self->latest_ms = now_ms + pause_ms + IDLE_PAUSE_FACTOR * (now_ms - began_ms);
 }
 
 bool file_watch_arm(const file_watch *self, waker *alarm, error *err) {

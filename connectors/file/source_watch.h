@@ -11,6 +11,7 @@ typedef struct file_watch {
     bool hinted;
     int64_t earliest_ms; // for a scan on a hint
     int64_t latest_ms;
+    int64_t input_ms; // when the source last found records
 } file_watch;
 
 file_watch file_watch_open(void);

@@ -48,10 +48,12 @@ typedef struct worker {
     program *program;
     size_t index;
     stage_state *state;
-    uint64_t *next_jobs; // by level: a worker runs a level's tasks in the order of their batches
-    job *job;            // whose task it is running
-    bool has_timers;     // set in its state; by the lock
-    cache_size cached;   // by the lock
+    uint64_t *next_jobs;    // by level: a worker runs a level's tasks in the order of their batches
+    job *job;               // whose task it is running
+    bool has_timers;        // set in its state; by the lock
+    int64_t input_ms;       // by the wall clock, when it last ran a job with input
+    int64_t pulse_delay_ms; // how much later than usual it wants the next pulse
+    cache_size cached;      // by the lock
     bool has_unfinished_read; // a job at level 0, which only it can run
 } worker;
 

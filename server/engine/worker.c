@@ -83,6 +83,22 @@ static bool run_part(worker *self, job *one, part *mine) {
     return false;
 }
 
+// While there is no input, pulses thin out up to the next timer. They do not stop, since only they
+// find that a partition has come or gone, or that the clock was set.
+static void plan_pulse(worker *self, const job *one, const part *mine) {
+    enum { LONGEST_PULSE_INTERVAL_MS = 5000 };
+    self->pulse_delay_ms = 0;
+    if (one->source != NULL || one->news.is_replay || self->input_ms == 0) {
+        self->input_ms = one->news.now_ms;
+    }
+    int64_t delay_ms = one->news.now_ms - self->input_ms;
+    if (delay_ms == 0 || !part_is_over(mine)) return;
+    int64_t to_timer_ms = stage_state_earliest_clock(self->state) - clock_wall_ms();
+    if (delay_ms > to_timer_ms) delay_ms = to_timer_ms;
+    if (delay_ms > LONGEST_PULSE_INTERVAL_MS) delay_ms = LONGEST_PULSE_INTERVAL_MS;
+    if (delay_ms > PULSE_INTERVAL_MS) self->pulse_delay_ms = delay_ms - PULSE_INTERVAL_MS;
+}
+
 // With the lock, which it drops meanwhile. Whoever stops last moves the job on.
 static void work_on(worker *self, job *one, part *mine) {
     pipeline *owner = self->owner;
@@ -90,6 +106,7 @@ static void work_on(worker *self, job *one, part *mine) {
     pthread_mutex_unlock(&owner->lock);
     bool has_run = run_part(self, one, mine);
     bool piled_up = self->state != NULL && cache_wants_fold(self->state->cache);
+    if (self->state != NULL && has_run) plan_pulse(self, one, mine);
     if (mine->task.level == 0) self->has_unfinished_read = !part_is_over(mine);
     if (part_is_over(mine)) self->next_jobs[mine->task.level]++;
     pthread_mutex_lock(&owner->lock);
@@ -155,10 +172,11 @@ static void await_work(worker *self) {
         pthread_cond_wait(&owner->work_changed, &owner->lock);
         return;
     }
-    int64_t due_ms = owner->last_read_ms + PULSE_INTERVAL_MS;
+    int64_t interval_ms = PULSE_INTERVAL_MS + self->pulse_delay_ms;
+    int64_t due_ms = owner->last_read_ms + interval_ms;
     struct timespec due = {due_ms / 1000, due_ms % 1000 * 1000000};
     pthread_cond_timedwait(&owner->work_changed, &owner->lock, &due);
-    owner->pulse_due |= clock_steady_ms() >= owner->last_read_ms + PULSE_INTERVAL_MS;
+    owner->pulse_due |= clock_steady_ms() >= owner->last_read_ms + interval_ms;
 }
 
 static bool has_work_left(const pipeline *self) {

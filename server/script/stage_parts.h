@@ -60,6 +60,8 @@ stage_state *stage_state_new(state_cache *cache, const keyspace_plan *plans, siz
                              size_t level_count);
 // For keyspaces that differ only in how their time is kept.
 void stage_state_replan(stage_state *self, const keyspace_plan *plans);
+// The clock time before which, without more input, no timer of this worker can fire.
+int64_t stage_state_earliest_clock(stage_state *self);
 void stage_state_free(stage_state *self);
 
 // An item in a level's outlet. The key follows it, then any lineage that was kept, and then the

@@ -27,6 +27,18 @@ void stage_state_replan(stage_state *self, const keyspace_plan *plans) {
     for (size_t i = 0; i < self->keyspace_count; i++) self->timelines[i].plan = &plans[i].time;
 }
 
+int64_t stage_state_earliest_clock(stage_state *self) {
+    int64_t earliest_ms = TIME_END;
+    state_row row;
+    for (uint32_t i = 0; i < self->keyspace_count; i++) {
+        if (!self->plans[i].timed || !cache_first_due(self->cache, i, TIME_END, &row)) continue;
+        int64_t clock_ms = timeline_earliest_clock(&self->timelines[i], timed_key_due(row.key));
+        if (clock_ms < earliest_ms) earliest_ms = clock_ms;
+    }
+    cache_rest(self->cache);
+    return earliest_ms;
+}
+
 void stage_state_free(stage_state *self) {
     if (self == NULL) return;
     for (size_t i = 0; i < self->keyspace_count; i++) timeline_free(&self->timelines[i]);

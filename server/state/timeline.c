@@ -100,6 +100,22 @@ void timeline_tick(timeline *self, int64_t time_ms) {
     advance(self, least(self->others_ms, time_ms));
 }
 
+// Time moves no faster than the clock, except that it jumps when a partition turns idle. Until
+// then, that partition holds it still.
+int64_t timeline_earliest_clock(const timeline *self, int64_t row_ms) {
+    int64_t clock_ms = self->now_ms + (row_ms - self->due_ms);
+    int64_t needed_ms = row_ms + self->plan->grace_ms + self->plan->delay_ms;
+    int64_t held_until_ms = TIME_NONE;
+    for (size_t i = 0; i < self->partition_count; i++) {
+        const partition_time *one = &self->partitions[i];
+        int64_t idle_from_ms = one->heard_ms + one->idle_ms;
+        if (one->status == PARTITION_GONE || idle_from_ms <= self->now_ms) continue;
+        clock_ms = least(clock_ms, idle_from_ms);
+        if (one->time_ms < needed_ms) held_until_ms = most(held_until_ms, idle_from_ms);
+    }
+    return most(clock_ms, held_until_ms);
+}
+
 int64_t timeline_late_through(const timeline *self) {
     if (self->plan->stamps == NULL) return self->due_ms;
     return most(self->due_ms, self->partitions[self->current].time_ms - self->plan->grace_ms);

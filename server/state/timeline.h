@@ -76,5 +76,7 @@ void timeline_restore(timeline *self, uint32_t partition, int64_t time_ms);
 void timeline_hear(timeline *self, const time_news *news);
 // An event of the current partition has this time.
 void timeline_tick(timeline *self, int64_t time_ms);
+// The clock time before which, without more input, rows of this time cannot become due.
+int64_t timeline_earliest_clock(const timeline *self, int64_t row_ms);
 // The latest time for which an event of the current partition comes too late.
 int64_t timeline_late_through(const timeline *self);

@@ -11,8 +11,8 @@ from http_posts import free_port
 
 DATA = ["--data", "data"]
 PIPELINES = 100
-SETTLE_SECONDS = 2
-WATCH_SECONDS = 8
+SETTLE_SECONDS = 4
+WATCH_SECONDS = 10
 
 COUNT = """:key_by(function(e) return e.user end)
   :process("counts", function(_, state) state.n = (state.n or 0) + 1 return state.n end)"""
