@@ -122,5 +122,6 @@ bool api_health(api_call *call) {
 }
 
 bool api_metrics(api_call *call) {
+    census_refresh(call->owner);
     return answer_after_survey(call, false, answer_metrics);
 }

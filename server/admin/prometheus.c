@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "store/census.h"
 
 typedef struct family {
     const char *name;
@@ -30,6 +31,19 @@ static double restarts_of(const tenant *one) {
 static double latency_of(const tenant *one) {
     return (double)tenant_latency_ms(one) / 1000;
 }
+
+static double stored_rows_of(const tenant *one) {
+    return (double)state_size_of(&one->owner->census.sizes, one->name).rows;
+}
+
+static double stored_bytes_of(const tenant *one) {
+    return (double)state_size_of(&one->owner->census.sizes, one->name).bytes;
+}
+
+static const family CENSUS_FAMILIES[] = {
+    {"neap_state_stored_bytes", "gauge", "Keyed state in the store.", NULL, stored_bytes_of},
+    {"neap_state_stored_rows", "gauge", "Rows of keyed state in the store.", NULL, stored_rows_of},
+};
 
 static const family FAMILIES[] = {
     {"neap_pipeline_version", "gauge", "The script's current version.", NULL, version_of},
@@ -149,6 +163,9 @@ static void write_store_size(buffer *out, const supervisor *owner) {
 void prometheus_write(buffer *out, const supervisor *owner) {
     write_states(out, owner);
     for (size_t i = 0; i < COUNT_OF(FAMILIES); i++) write_family(out, &FAMILIES[i], owner);
+    for (size_t i = 0; owner->census.has_sizes && i < COUNT_OF(CENSUS_FAMILIES); i++) {
+        write_family(out, &CENSUS_FAMILIES[i], owner);
+    }
     write_store_size(out, owner);
     prometheus_write_scripts(out, owner);
 }

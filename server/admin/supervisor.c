@@ -60,6 +60,7 @@ static void on_deadline(uv_timer_t *timer) {
 static void begin_stop(supervisor *self, serve_result result) {
     if (self->is_stopping) return;
     self->is_stopping = true;
+    self->census.is_cancelled = true;
     self->result = result;
     uv_timer_start(&self->deadline, on_deadline, STOP_DEADLINE_MS, 0);
     tenant *one;

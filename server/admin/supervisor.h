@@ -4,6 +4,7 @@
 // client. What may wait is a chore.
 #pragma once
 
+#include <stdatomic.h>
 #include <sys/queue.h>
 #include <uv.h>
 
@@ -13,6 +14,15 @@
 #include "store/store.h"
 
 enum { MAX_PIPELINES = 1000, MAX_NAME_LENGTH = 100 };
+
+typedef struct state_census {
+    notes sizes; // see store/census.h
+    bool has_sizes;
+    notes coming; // the chore's
+    atomic_bool is_cancelled;
+    uint64_t began_ms;
+    uint64_t due_ms;
+} state_census;
 
 typedef struct supervisor {
     const serve_settings *settings;
@@ -25,6 +35,7 @@ typedef struct supervisor {
     http_server *admin;      // NULL once it is closed, and with it every request
     http_server *monitoring; // or NULL
     front *ingest;
+    state_census census;
     uv_signal_t interrupt;
     uv_signal_t terminate;
     uv_timer_t closing;
@@ -35,3 +46,5 @@ typedef struct supervisor {
 
 // Finishes a stop, if one has begun and no pipeline is busy any more.
 void supervisor_notice_rest(supervisor *self);
+// census.c. Starts a new count, unless one is under way or the last is recent.
+void census_refresh(supervisor *owner);

@@ -81,6 +81,25 @@ describe("monitoring", function()
     assert.matches("map 4>3!1, map 3>3!0, filter 3>2!0, key_by 2>2!0, process 2>2!0", table.concat(counts, ", "))
   end)
 
+  it("shows the size of stored state, also of a paused pipeline", function()
+    space:shell "seq 5000 > p.in"
+    space:script [[local keyed = neap.from(neap.file("p.in", { format = "lines" })):key_by(function(n) return n end)
+      for _, name in ipairs { "a", "b" } do
+        keyed:process(name, function(_, state) state.text = ("x"):rep(100) end):to(neap.null { name = name })
+      end]]
+    server:must "load p.lua"
+    server:await("p", "to read it all", function(status) return status.events_in == 5000 end)
+    server:must "pause p"
+    local samples = process.await("a count", function()
+      local now = server:metrics()
+      return now['neap_state_stored_rows{pipeline="p"}'] and now
+    end)
+    assert.same({ 10000, 0 },
+      { samples['neap_state_stored_rows{pipeline="p"}'], samples['neap_state_cached_rows{pipeline="p"}'] })
+    assert.near(10000 * 125, samples['neap_state_stored_bytes{pipeline="p"}'], 10000 * 25)
+    assert_promtool_accepts()
+  end)
+
   it("stays valid when pipelines give one name different types", function()
     for name, use in pairs {
       a = 'neap.histogram("size"):observe(1) neap.gauge("level"):set(1)',
