@@ -22,6 +22,8 @@ UNITS := $(patsubst tests/%.c,%,$(filter %.c,$(TESTS)))
 ORACLE := $(if $(filter tests/oracle/%,$(SPECS)),oracle)
 KAFKA := $(if $(findstring kafka,$(filter-out tests/oracle/%,$(SPECS))),kafka)
 # Specs start the services that they share on first use.
+# TSan holds a signal back until the thread calls into its runtime, which a loop in LuaJIT never does.
+NOT_UNDER_TSAN := tests/spec/runaway_spec.lua tests/faults/bad_neighbours_spec.lua
 RUN_TESTS = trap 'tests/services.sh stop kafka' EXIT; \
 	SERVICE_OWNER=$$$$ luajit tools/run_tests.lua $(JOBS) build/test-logs
 
@@ -51,7 +53,7 @@ test-sanitized:
 	@tools/packages.sh install build test $(if $(ORACLE)$(KAFKA),java)
 	@$(MAKE) $(PARALLEL) -s SANITIZE=address,undefined all $(ORACLE) $(KAFKA)
 	@$(MAKE) $(PARALLEL) -s SANITIZE=thread all
-	@$(RUN_TESTS) $(foreach spec,$(SPECS),$(spec)@build/thread/neap $(spec)@build/address/neap)
+	@$(RUN_TESTS) $(addsuffix @build/thread/neap,$(filter-out $(NOT_UNDER_TSAN),$(SPECS))) $(SPECS:%=%@build/address/neap)
 
 lint:
 	@tools/packages.sh install build test lint
