@@ -111,10 +111,10 @@ static void print_overview(FILE *to) {
         if (one->summary == NULL) continue;
         fputs("  ", to);
         int width = print_usage(to, one);
-        fprintf(to, "%*s%s\n", 27 - width, "", one->summary);
+        fprintf(to, "%*s%s\n", 29 - width, "", one->summary);
     }
     fputs(
-        "  neap COMMAND --help        Show a command's options\n"
+        "  neap COMMAND --help          Show a command's options\n"
         "  neap --version\n\n"
         "Exit status: 0 done, 1 failed, 2 bad usage or a script that does not load,\n"
         "3 finished with dead letters.\n",
