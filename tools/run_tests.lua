@@ -18,6 +18,7 @@ local function output_of(command)
 end
 
 local ROOT = output_of("pwd"):gsub("\n$", "")
+local TSAN_SUPPRESSIONS = ("suppressions='%s/tests/tsan-suppressions.txt':"):format(ROOT)
 -- Sanitizers before GCC 14 cannot start where the kernel randomizes 32 bits of an address.
 local FIXED_ADDRESSES = os.execute "setarch -R true 2>/dev/null" == 0 and "setarch -R " or ""
 
@@ -29,8 +30,8 @@ local function command_for(test, log)
   local words = { "exec env CMOCKA_MESSAGE_OUTPUT=TAP" }
   -- Reports go to files, so that they count even if a spec kills the process or ignores its status.
   for _, name in ipairs { "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS" } do
-    words[#words + 1] = quote(("%s=exitcode=%d:print_stacktrace=1:log_path='%s.sanitizer':%s"):format(
-      name, SANITIZER_STATUS, log, os.getenv(name) or ""))
+    words[#words + 1] = quote(("%s=exitcode=%d:print_stacktrace=1:log_path='%s.sanitizer':%s%s"):format(
+      name, SANITIZER_STATUS, log, name == "TSAN_OPTIONS" and TSAN_SUPPRESSIONS or "", os.getenv(name) or ""))
   end
   local path, binary = test:match "^([^@]+)@?(.*)$"
   if binary ~= "" then words[#words + 1] = quote("NEAP_BINARY=" .. absolute(binary)) end
