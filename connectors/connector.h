@@ -121,6 +121,9 @@ typedef struct sink_events {
     size_t length;           // of all the events
     const uint32_t *lengths; // of each
     size_t count;
+    const char *source; // of the batch that they stem from, or empty; so is its partition
+    const char *partition;
+    bool is_replayed; // they are this sink's own dead letters
 } sink_events;
 
 typedef enum checkpoint_reason {
@@ -157,13 +160,17 @@ typedef struct sink_class {
     // Each event is then a packed envelope and its payload, with no line end. JSON is the default
     // format, whatever the target. The sink has no `write` without events.
     bool wants_envelopes;
+    // A remote sink has this, `guarantee`, `wants_envelopes` and perhaps `check_target`. An outbox
+    // then stands in for the other functions; see publisher.h.
+    const struct publisher_class *publisher;
 } sink_class;
 
 typedef struct connector_class {
     const char *kind;     // the constructor is neap.KIND
     const char *argument; // the option that the constructor takes first, or NULL
     // All but `name`, `format` and `type`, which every connector has. The engine's encoder reads a
-    // sink's `columns`, `delimiter`, `header` and `formulas`, if they are declared.
+    // sink's `columns`, `delimiter`, `header` and `formulas`, if they are declared, and its `key`
+    // and `headers` functions fill the envelope.
     const option_spec *options;
     // Optional; at load, with no input or output. Refuses values that their types alone allow.
     bool (*check)(const options *given, option_role role, format kind, error *err);

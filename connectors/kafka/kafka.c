@@ -1,5 +1,7 @@
 // neap.kafka: its options, and what can be refused at load.
 #include "connectors/kafka/client.h"
+#include "connectors/kafka/sink.h"
+#include "connectors/publisher.h"
 
 static const option_spec OPTIONS[] = {
     {"brokers", OPTION_TEXT | OPTION_TEXT_LIST, FOR_BOTH},
@@ -18,7 +20,8 @@ static const option_spec OPTIONS[] = {
     {"key", OPTION_FUNCTION, FOR_SINK},
     {"headers", OPTION_FUNCTION, FOR_SINK},
     {"formulas", OPTION_BOOLEAN, FOR_SINK},
-    {"buffer", OPTION_SIZE, FOR_SINK},
+    {"id_prefix", OPTION_TEXT, FOR_SINK},
+    OUTBOX_OPTION,
     {0},
 };
 
@@ -40,4 +43,5 @@ const connector_class KAFKA_CONNECTOR = {
     .argument = "topic",
     .options = OPTIONS,
     .check = check,
+    .sink = &KAFKA_SINK,
 };

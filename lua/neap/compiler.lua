@@ -58,6 +58,12 @@ local function callable(node, f, count)
   return f and wants_meta(f, count) and build(links.with_meta, node, { f = f, given = { count = count } }) or f
 end
 
+---@param node neap.Node
+---@return fun(f: function?, count: integer): function?
+local function caller(node)
+  return function(f, count) return callable(node, f, count) end
+end
+
 ---@param source neap.Endpoint
 ---@return (fun(value: any): any)?
 local function converter(source)
@@ -131,7 +137,7 @@ local function build_step(program, node)
   if not branches then program.exits[node] = exit_of(program, node) end
   local handler, extras = build(node.build, node, {
     f = callable(node, node.f, 1), forward = branches or program.exits[node], rows = rows,
-    call = function(f, count) return callable(node, f, count) end,
+    call = caller(node),
   })
   program.extras[node] = extras or {}
   return preserving(node, handler)
@@ -141,7 +147,9 @@ end
 ---@param node neap.Node
 ---@return neap.Forward
 local function build_entry(program, node)
-  if node.kind == "sink" then return (build(steps.sink, node, { f = callable(node, node.endpoint.target, 1) })) end
+  if node.kind == "sink" then
+    return (build(steps.sink, node, { f = callable(node, node.endpoint.target, 1), call = caller(node) }))
+  end
   if node.owner then
     entry_of(program, node.owner)
     return preserving(node.owner, program.extras[node.owner].port)

@@ -31,6 +31,7 @@ local endpoint = {}
 ---@field options { name: string, type: string, value: any }[] for the C side
 ---@field type table? a record type
 ---@field target function? computes where each event goes
+---@field functions table<string, function> the options that are, by name
 ---@field default string? where it goes if that gives nil
 ---@field values table? that a list source holds in Lua
 ---@field columns string[]?
@@ -121,7 +122,8 @@ local function add_option(made, name, kind, item)
   if kind == "text_list" then
     for _, text in ipairs(item) do add(text) end
   elseif kind == "function" then
-    made.target = item
+    made.functions[name] = item
+    if name == made.class.argument then made.target = item end
     add(0)
   elseif kind == "table" then
     if not value.is_array(item) and value.next(item) ~= nil then error(("`%s` must be a list"):format(name), 0) end
@@ -172,7 +174,8 @@ local function resolve(connector, role)
   if not class[role] then error(("neap.%s cannot be a %s"):format(class.kind, role), 0) end
   local made = {
     kind = class.kind, name = given.name, place = mistake.describe(connector.place), format = given.format or "auto",
-    class = class, default = given.default, options = {}, columns = role == "sink" and given.columns or nil,
+    class = class, default = given.default, options = {}, functions = {},
+    columns = role == "sink" and given.columns or nil,
   }
   for name, item in pairs(given) do
     local common = COMMON[name] or role == "source" and COMMON_TO_SOURCES[name]

@@ -15,6 +15,7 @@ local kit = {
   C = C, anchor = encoder.anchor, raise_encoding = encoder.raise, read = lazy.read, tombstone = lazy.tombstone,
   array = value.array, ffi_string = require("ffi").string,
   key_text = keys.text, event_time = times.event_time, refuse_late = times.refuse_late,
+  wrapping = require "neap.wrapping",
 }
 
 ---@param ... any
@@ -41,7 +42,7 @@ end
 ---@return boolean
 function kit.can_change(nodes)
   for _, node in ipairs(nodes) do
-    local reaches_script = node.f or node.keyspaces or node.owner or (node.endpoint and node.endpoint.target)
+    local reaches_script = node.f or node.keyspaces or node.owner or (node.endpoint and next(node.endpoint.functions))
     if reaches_script or kit.can_change(node.consumers) then return true end
   end
   return false

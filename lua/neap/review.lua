@@ -54,7 +54,8 @@ function review.check(globals)
   end
   for _, node in ipairs(graph.nodes) do
     local endpoint = node.endpoint
-    check_function(node.f or endpoint and endpoint.target, globals)
+    check_function(node.f, globals)
+    for _, f in pairs(endpoint and endpoint.functions or {}) do check_function(f, globals) end
     for _, item in pairs(node.given) do check_function(item, globals) end
     for _, method in ipairs { "from_bytes", "to_bytes", "to_json" } do
       check_function(endpoint and endpoint.type and rawget(endpoint.type, method), globals)

@@ -34,7 +34,7 @@ end
 ---@return boolean
 function screen.verify(program, text, length, list)
   local source = assert(program.source)
-  local f = source.endpoint.target --[[@as function]]
+  local f = source.endpoint.functions.verify
   event.stage.step = source.id
   local ok, result = xpcall(f, mistake.catch, ffi.string(ffi.cast(BYTES, text), length), table_of(list))
   C.document_clear(event.stage.document)

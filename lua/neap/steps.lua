@@ -95,14 +95,18 @@ function steps.sink(parts)
   local C, anchor, target_text, write_converted = kit.C, kit.anchor, kit.target_text, kit.write_converted
   local event, default = parts.event, parts.node.endpoint.default
   local wants_envelope = parts.node.endpoint.class.wants_envelopes
+  local functions, wrapping = parts.node.endpoint.functions, kit.wrapping
+  local key_of, headers_of = parts.call(functions.key, 1), parts.call(functions.headers, 1)
   local noun = parts.node.endpoint.kind == "file" and "a path" or "a name"
   return function(value)
     stage.step = id
     local target = f and target_text(f(value), default, noun)
     if check then value = check(value) end
     if wants_envelope then
-      local key = event.key or nil
-      C.stage_wrap(stage, key, key and #key or 0, rawequal(value, kit.tombstone))
+      local key, headers = event.key or nil, nil
+      if key_of then key = wrapping.key(key_of(value)) end
+      if headers_of then headers = wrapping.headers(headers_of(value)) end
+      C.stage_wrap(stage, index, key, key and #key or 0, headers, rawequal(value, kit.tombstone))
     end
     anchor[1] = value
     local result = C.stage_write(stage, index, target, target and #target or 0, C.WRITE_VALUE)

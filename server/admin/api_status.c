@@ -23,7 +23,7 @@ static void describe_error(buffer *out, const tenant *one) {
 
 static void describe(buffer *out, const tenant *one) {
     static const char *const COUNTS[] = {"events_in", "events_out", "dead_letters", "checkpoints"};
-    static const char *const LISTS[] = {"sources", "steps", "troubles"};
+    static const char *const LISTS[] = {"sources", "steps", "outboxes", "troubles"};
     double in_rate;
     double out_rate;
     tenant_rates(one, &in_rate, &out_rate);

@@ -69,6 +69,16 @@ static const family FAMILIES[] = {
     {"neap_source_events_total", "counter", "Events read from a source.", "events", NULL,
      "sources"},
     {"neap_source_lag", "gauge", "What a source has yet to read.", "lag", NULL, "sources"},
+    {"neap_outbox_delivered_total", "counter",
+     "Events that a remote sink has delivered or refused.", "delivered", NULL, "outboxes"},
+    {"neap_outbox_events", "gauge", "Events that wait for a remote sink.", "waiting", NULL,
+     "outboxes"},
+    {"neap_outbox_bytes", "gauge", "Their size before compression.", "waiting_bytes", NULL,
+     "outboxes"},
+    {"neap_outbox_full", "gauge", "1 while a sink's buffer holds the sources back.", "full", NULL,
+     "outboxes"},
+    {"neap_outbox_failing", "gauge", "1 while a remote sink cannot deliver.", "failing", NULL,
+     "outboxes"},
 };
 
 static void write_escaped(buffer *out, const char *text, bool is_quoted) {
@@ -115,7 +125,7 @@ static void write_items(buffer *out, const family *kind, const tenant *one) {
             write_label(out, "step", item, "name");
             buffer_printf(out, ",number=\"%zu\"", number);
         } else {
-            write_label(out, "source", item, "name");
+            write_label(out, strcmp(kind->list, "sources") == 0 ? "source" : "sink", item, "name");
         }
         if (strcmp(kind->key, "lag") == 0) write_label(out, "unit", item, "lag_unit");
         prometheus_end_sample(out, json_value_number(figure));

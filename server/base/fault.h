@@ -21,6 +21,12 @@
     X(FAULT_FILE_FINISHED, "file.finished")             \
     X(FAULT_FILE_RENAMED, "file.renamed")               \
     X(FAULT_FILE_TIDIED, "file.tidied")                 \
+    X(FAULT_OUTBOX_CONNECTED, "outbox.connected")       \
+    X(FAULT_OUTBOX_REFUSED, "outbox.refused")           \
+    X(FAULT_OUTBOX_BURIED, "outbox.buried")             \
+    X(FAULT_OUTBOX_SENT, "outbox.sent")                 \
+    X(FAULT_OUTBOX_PUBLISHED, "outbox.published")       \
+    X(FAULT_OUTBOX_TRIMMED, "outbox.trimmed")           \
     X(FAULT_CHECKPOINT_PREPARED, "checkpoint.prepared") \
     X(FAULT_CHECKPOINT_SYNCED, "checkpoint.synced")     \
     X(FAULT_CHECKPOINT_WRITTEN, "checkpoint.written")   \

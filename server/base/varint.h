@@ -47,3 +47,8 @@ static inline const char *value_take_bytes(value_reader *self, uint64_t length) 
     self->at += length;
     return self->at - length;
 }
+
+// A text that ends with a NUL. NULL, and damage, if there is none.
+static inline const char *value_take_text(value_reader *self) {
+    return value_take_bytes(self, strnlen(self->at, (size_t)(self->end - self->at)) + 1);
+}

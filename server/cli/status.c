@@ -43,6 +43,12 @@ static void add_pipeline(text_table *rows, json_value one) {
     add_number(rows, one, "events_out");
     add_number(rows, one, "dead_letters");
     add_lag(rows, json_value_first(json_value_get(one, "sources")), false);
+    double waiting = 0;
+    for (json_value sink = json_value_first(json_value_get(one, "outboxes")); sink.node != 0;
+         sink = json_value_next(sink)) {
+        waiting += json_value_number(json_value_get(sink, "waiting"));
+    }
+    table_add(rows, "%.0f", waiting);
     double latency_ms = json_value_number(json_value_get(one, "latency_ms"));
     table_add(rows, latency_ms < 10000 ? "%.0f ms" : "%.0f s",
               latency_ms < 10000 ? latency_ms : latency_ms / 1000);
@@ -84,7 +90,7 @@ static void print_troubles(json_value pipeline) {
 
 static void print_pipelines(json_value first) {
     text_table rows =
-        table_new("NAME STATE VERSION IN/S OUT/S IN OUT DEAD LAG LATENCY RESTARTS", 2);
+        table_new("NAME STATE VERSION IN/S OUT/S IN OUT DEAD LAG WAITING LATENCY RESTARTS", 2);
     for (json_value one = first; one.node != 0; one = json_value_next(one))
         add_pipeline(&rows, one);
     table_print(&rows);
@@ -96,6 +102,22 @@ static void print_pipelines(json_value first) {
 
 static void print_all(json_value answer) {
     print_pipelines(json_value_first(json_value_get(answer, "items")));
+}
+
+static void print_outboxes(json_value one) {
+    if (one.node == 0) return;
+    text_table rows = table_new("SINK STATE DELIVERED WAITING BYTES", 2);
+    for (; one.node != 0; one = json_value_next(one)) {
+        bool is_failing = json_value_number(json_value_get(one, "failing")) != 0;
+        bool is_full = json_value_number(json_value_get(one, "full")) != 0;
+        add_text(&rows, one, "name");
+        table_add(&rows, "%s%s", is_failing ? "failing" : "working", is_full ? ", full" : "");
+        add_number(&rows, one, "delivered");
+        add_number(&rows, one, "waiting");
+        add_number(&rows, one, "waiting_bytes");
+    }
+    putchar('\n');
+    table_print(&rows);
 }
 
 static void print_one(json_value answer) {
@@ -110,6 +132,7 @@ static void print_one(json_value answer) {
     }
     putchar('\n');
     table_print(&rows);
+    print_outboxes(json_value_first(json_value_get(answer, "outboxes")));
     one = json_value_first(json_value_get(answer, "steps"));
     if (one.node == 0) return;
     rows = table_new("STEP IN OUT ERRORS", 1);

@@ -1,6 +1,6 @@
 #include "codec/envelope.h"
 
-// The first byte says which parts follow.
+// The first number says which parts follow.
 enum {
     IS_TOMBSTONE = 1 << 0,
     HAS_TIME = 1 << 1,
@@ -8,7 +8,8 @@ enum {
     HAS_EID = 1 << 3,
     HAS_KEY = 1 << 4,
     HAS_HEADERS = 1 << 5,
-    HAS_LINEAGE = 1 << 6,
+    HAS_ORIGIN = 1 << 6,
+    HAS_LINEAGE = 1 << 7,
 };
 
 static void write_bytes(buffer *out, const char *bytes, size_t length) {
@@ -24,15 +25,19 @@ static const char *read_bytes(value_reader *from, uint32_t *length) {
 }
 
 void envelope_pack(buffer *out, const envelope *facts) {
-    unsigned parts = (facts->is_tombstone ? IS_TOMBSTONE : 0) | (facts->has_time ? HAS_TIME : 0) |
-                     (facts->source_ms != 0 ? HAS_SOURCE_TIME : 0) |
-                     (facts->eid != 0 ? HAS_EID : 0) | (facts->key != NULL ? HAS_KEY : 0) |
-                     (facts->headers_length > 0 ? HAS_HEADERS : 0) |
-                     (facts->lineage_length > 0 ? HAS_LINEAGE : 0);
-    buffer_append_byte(out, (char)parts);
+    unsigned parts =
+        (facts->is_tombstone ? IS_TOMBSTONE : 0) | (facts->has_time ? HAS_TIME : 0) |
+        (facts->source_ms != 0 ? HAS_SOURCE_TIME : 0) | (facts->eid != 0 ? HAS_EID : 0) |
+        (facts->key != NULL ? HAS_KEY : 0) | (facts->headers_length > 0 ? HAS_HEADERS : 0) |
+        (facts->lineage_length > 0 ? HAS_LINEAGE : 0) | (facts->has_origin ? HAS_ORIGIN : 0);
+    varint_write(out, parts);
     if (parts & HAS_SOURCE_TIME) varint_write_signed(out, facts->source_ms);
     if (parts & HAS_TIME) varint_write_signed(out, facts->time_ms - facts->source_ms);
     if (parts & HAS_EID) varint_write(out, facts->eid);
+    if (parts & HAS_ORIGIN) {
+        varint_write(out, facts->offset);
+        varint_write(out, facts->line);
+    }
     if (facts->key != NULL) write_bytes(out, facts->key, facts->key_length);
     if (parts & HAS_HEADERS) write_bytes(out, facts->headers, facts->headers_length);
     if (parts & HAS_LINEAGE) write_bytes(out, facts->lineage, facts->lineage_length);
@@ -44,6 +49,11 @@ void envelope_unpack(value_reader *from, envelope *out) {
     if (parts & HAS_SOURCE_TIME) out->source_ms = varint_read_signed(from);
     if (parts & HAS_TIME) out->time_ms = out->source_ms + varint_read_signed(from);
     if (parts & HAS_EID) out->eid = varint_read(from);
+    if (parts & HAS_ORIGIN) {
+        out->has_origin = true;
+        out->offset = varint_read(from);
+        out->line = varint_read(from);
+    }
     if (parts & HAS_KEY) out->key = read_bytes(from, &out->key_length);
     if (parts & HAS_HEADERS) out->headers = read_bytes(from, &out->headers_length);
     if (parts & HAS_LINEAGE) out->lineage = read_bytes(from, &out->lineage_length);

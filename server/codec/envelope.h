@@ -11,9 +11,11 @@
 
 // It owns nothing that it points to. Zeroed, it says nothing.
 typedef struct envelope {
-    int64_t time_ms;     // event time, if `has_time`; otherwise that is the time of reading
-    int64_t source_ms;   // when its first ancestor entered the system; 0 for the time of reading
-    uint64_t eid;        // 0, or as in lib/eid.h; the batch's partition then names the queue
+    int64_t time_ms;   // event time, if `has_time`; otherwise that is the time of reading
+    int64_t source_ms; // when its first ancestor entered the system; 0 for the time of reading
+    uint64_t eid;      // 0, or as in lib/eid.h; the batch's partition then names the queue
+    uint64_t offset;   // these two of the record that it stems from, for outboxes, if `has_origin`
+    uint64_t line;
     const char *key;     // NULL if it has none
     const char *headers; // from headers_add. Queues store them, so a source leaves credentials out
     const char *lineage; // for sinks, as in codec/lineage.h; a record's own lineage is its eid
@@ -21,6 +23,7 @@ typedef struct envelope {
     uint32_t headers_length;
     uint32_t lineage_length;
     bool has_time;
+    bool has_origin;
     bool is_tombstone; // it has no payload
 } envelope;
 

@@ -13,6 +13,12 @@ static bool refuse(reload *self, refusal_kind kind) {
     return false;
 }
 
+static void add_use(notes *out, const endpoint *used, option_role role) {
+    char *key = connection_key(used, role);
+    notes_set(out, key, used->name, strlen(used->name));
+    free(key);
+}
+
 static void list_uses(const plan *planned, notes *out) {
     notes_clear(out);
     for (size_t i = 0; i < planned->keyspace_count; i++) {
@@ -21,10 +27,11 @@ static void list_uses(const plan *planned, notes *out) {
         notes_set(out, key, planned->keyspaces[i].name, strlen(planned->keyspaces[i].name));
         free(key);
     }
-    for (size_t i = 0; i < planned->source_count; i++) {
-        char *key = connection_key(&planned->sources[i], FOR_SOURCE);
-        notes_set(out, key, planned->sources[i].name, strlen(planned->sources[i].name));
-        free(key);
+    for (size_t i = 0; i < planned->source_count; i++)
+        add_use(out, &planned->sources[i], FOR_SOURCE);
+    for (const endpoint *sink = planned->sinks; sink < planned->sinks + planned->sink_count;
+         sink++) {
+        if (sink->connector->sink->publisher != NULL) add_use(out, sink, FOR_SINK);
     }
 }
 
@@ -32,7 +39,15 @@ static bool is_store(const note *use) {
     return strncmp(use->key, STORE_MARK, strlen(STORE_MARK)) == 0;
 }
 
-static bool holds_something(const pipeline_home *home, const note *use, bool *holds, error *err) {
+static bool is_outbox(const note *use) {
+    return strncmp(use->key, "sink/", strlen("sink/")) == 0;
+}
+
+static bool holds_something(const control *self, const note *use, bool *holds, error *err) {
+    const pipeline_home *home = &self->home;
+    // A sink that works nearly always has some. The check after the last checkpoint is exact.
+    bool may_drain = self->reload.stage == RELOAD_PREPARING && !self->reload.paused;
+    if (is_outbox(use)) return outboxes_hold_events(home, use->key, may_drain, holds, err);
     stored_keyspace stored = {.empty = true};
     notes saved = {0};
     bool read = is_store(use)
@@ -51,10 +66,13 @@ static bool check_nothing_left(control *self) {
     for (size_t cursor = 0; read && notes_next(&change->used_before, &cursor, &use);) {
         bool holds = false;
         if (notes_get(&change->next->script.version.uses, use.key) != NULL) continue;
-        read = holds_something(&self->home, &use, &holds, &change->reason);
+        read = holds_something(self, &use, &holds, &change->reason);
         if (!holds) continue;
         buffer_printf(&left, "%sthe %s \"%s\"", left.length > 0 ? " and " : "",
-                      is_store(&use) ? "store" : "position of", use.value);
+                      is_store(&use)    ? "store"
+                      : is_outbox(&use) ? "undelivered events of"
+                                        : "position of",
+                      use.value);
     }
     bool is_clear = left.length == 0;
     if (read && !is_clear) {

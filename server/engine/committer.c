@@ -43,7 +43,7 @@ static bool cut(pipeline *self, checkpoint *point, checkpoint_reason reason, err
     replay_cut(self);
     for (size_t i = 0; i < self->plan->sink_count; i++) {
         port *sink = &self->sinks[i];
-        const sink_class *class = sink->endpoint->connector->sink;
+        const sink_class *class = sink->link->sink;
         notes_clear(&point->marks[i]);
         notes_clear(&point->columns[i]);
         sink_form_take_unsaved(&sink->form, &point->columns[i]);
@@ -85,7 +85,7 @@ static bool write_checkpoint(pipeline *self, checkpoint *point, error *err) {
         free(log);
     }
     for (size_t i = 0; written && i < self->plan->sink_count; i++) {
-        const sink_class *class = self->sinks[i].endpoint->connector->sink;
+        const sink_class *class = self->sinks[i].link->sink;
         written = class->transact == NULL || class->transact(self->sinks[i].connector, err);
     }
     return written;
@@ -111,7 +111,7 @@ static bool store_checkpoint(pipeline *self, checkpoint *point, error *err) {
 static bool make_durable(pipeline *self, checkpoint *point, error *err) {
     const port *end = self->sinks + self->plan->sink_count;
     for (const port *sink = self->sinks; sink < end; sink++) {
-        const sink_class *class = sink->endpoint->connector->sink;
+        const sink_class *class = sink->link->sink;
         if (class->sync && !class->sync(sink->connector, err)) return false;
     }
     fault_pass(FAULT_CHECKPOINT_SYNCED);
@@ -124,7 +124,7 @@ static bool make_durable(pipeline *self, checkpoint *point, error *err) {
         source->endpoint->connector->source->committed(source->connector, point->receipts[i]);
     }
     for (const port *sink = self->sinks; sink < end; sink++) {
-        const sink_class *class = sink->endpoint->connector->sink;
+        const sink_class *class = sink->link->sink;
         if (class->committed && !class->committed(sink->connector, err)) return false;
     }
     return true;
@@ -157,8 +157,7 @@ static bool can_cut(const pipeline *self, bool is_barrier) {
 // A wake-up each second would be most of what an idle pipeline costs.
 static bool may_rest(const pipeline *self) {
     for (const port *sink = self->sinks; sink < self->sinks + self->plan->sink_count; sink++) {
-        if (sink->endpoint->connector->sink->prepare != NULL && !sink->link->host.rests)
-            return false;
+        if (sink->link->sink->prepare != NULL && !sink->link->host.rests) return false;
     }
     return self->working_count > 0 && !self->uncommitted && !self->commit_soon &&
            !self->is_awaited && self->next_edition == NULL && self->keeper.journaled_count == 0;
@@ -279,6 +278,7 @@ void *committer_main(void *argument) {
     error err;
     commit_while_running(self, &point);
     if (!finish(self, &point, &err)) pipeline_fail(self, PHASE_BROKEN, &err);
+    outboxes_finish(self);
     free_notes(point.positions, self->plan->source_count);
     free(point.receipts);
     free_notes(point.marks, self->plan->sink_count);

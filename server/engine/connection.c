@@ -106,7 +106,7 @@ static void set_port(connection *self, port *user) {
 static void close_connection(connection *self) {
     if (self->connector != NULL) {
         (self->role == FOR_SOURCE ? self->class->source->close
-                                  : self->class->sink->close)(self->connector);
+                                  : self->sink->close)(self->connector);
     }
     set_port(self, NULL);
     self->next = self->home->closed;
@@ -124,6 +124,8 @@ static connection *open_connection(pipeline_home *home, port *user, option_role 
                          .name = text_copy(planned->name),
                          .lock = PTHREAD_MUTEX_INITIALIZER,
                          .port = user};
+    bool has_outbox = role == FOR_SINK && self->class->sink->publisher != NULL;
+    self->sink = has_outbox ? &OUTBOX_SINK : self->class->sink;
     options_copy(&self->options, &planned->options);
     self->host = (connector_host){
         .name = self->name,
@@ -146,8 +148,9 @@ static connection *open_connection(pipeline_home *home, port *user, option_role 
     };
     if (home->store == NULL ||
         store_load_notes(home->store, home->name, self->key, &self->host.saved, err)) {
-        self->connector = (role == FOR_SOURCE ? self->class->source->open
-                                              : self->class->sink->open)(&self->host, err);
+        self->connector = has_outbox           ? outboxes_open(self, err)
+                          : role == FOR_SOURCE ? self->class->source->open(&self->host, err)
+                                               : self->sink->open(&self->host, err);
     }
     if (self->connector != NULL) return self;
     close_connection(self);
@@ -163,6 +166,7 @@ connection *connection_attach(pipeline_home *home, port *user, option_role role,
     if (self == NULL) return open_connection(home, user, role, err);
     *link = self->next;
     set_port(self, user);
+    outboxes_take_over(self);
     return self;
 }
 
@@ -191,6 +195,7 @@ void connections_free_closed(pipeline_home *home) {
         notes_free(&first->host.saved);
         options_free(&first->options);
         pthread_mutex_destroy(&first->lock);
+        buffer_free(&first->place);
         free(first->trouble);
         free(first->key);
         free(first->name);

@@ -1,7 +1,11 @@
 // Describes failures, for people and for the store. replay_letter.c reads the letters back.
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/secret.h"
 #include "codec/json_text.h"
 #include "engine/pipeline.h"
 #include "lib/armor.h"
@@ -9,7 +13,8 @@
 
 enum { SHOWN_BYTES = 2000 };
 
-static const char *source_name(job *one) {
+const char *job_source_name(job *one) {
+    if (one->source == NULL && !one->news.is_replay) return "";
     return one->source != NULL ? one->source->link->name : buffer_text(&one->letter_source);
 }
 
@@ -27,15 +32,18 @@ static void write_shown(buffer *out, const char *bytes, size_t length) {
     if (shown < length) buffer_printf(out, "... (%zu bytes)", length);
 }
 
+static void write_whence(buffer *out, const char *partition, const char *source,
+                         const record *origin) {
+    buffer_append_text(out, *partition != '\0' ? partition : source);
+    buffer_printf(out, origin->line > 0 ? ":%" PRIu64 ": " : " at offset %" PRIu64 ": ",
+                  origin->line > 0 ? origin->line : origin->offset);
+}
+
 static void write_report(buffer *out, job *one, item_ref item) {
     failure_texts failed = failure_read(item);
     const record *origin = origin_of(one, item);
-    const buffer *partition = &one->input.partition;
     if (origin != NULL) {
-        buffer_append(out, partition->data, partition->length);
-        if (partition->length == 0) buffer_append_text(out, source_name(one));
-        buffer_printf(out, origin->line > 0 ? ":%" PRIu64 ": " : " at offset %" PRIu64 ": ",
-                      origin->line > 0 ? origin->line : origin->offset);
+        write_whence(out, buffer_text(&one->input.partition), job_source_name(one), origin);
     } else if (failed.facts.has_key) {
         buffer_append_text(out, "key ");
         write_shown(out, failed.key, failed.facts.key_length);
@@ -82,25 +90,34 @@ static void write_format(buffer *out, const batch *input, bool is_record) {
     buffer_append_byte(out, ']');
 }
 
-static void write_origin(buffer *out, job *one, const record *origin) {
-    const buffer *partition = &one->input.partition;
-    write_text_member(out, "source", source_name(one), strlen(source_name(one)));
-    if (partition->length > 0) write_text_member(out, "file", partition->data, partition->length);
-    if (partition->length > 0 && !utf8_is_valid(partition->data, partition->length))
-        write_base64_member(out, "file_base64", partition->data, partition->length);
+// As text, and exactly too if that is not the same.
+static void write_name(buffer *out, const char *key, const char *bytes, size_t length) {
+    write_text_member(out, key, bytes, length);
+    if (utf8_is_valid(bytes, length)) return;
+    char *exact_key = text_format("%s_base64", key);
+    write_base64_member(out, exact_key, bytes, length);
+    free(exact_key);
+}
+
+static void write_position(buffer *out, const char *partition, const char *source,
+                           const record *origin) {
+    write_text_member(out, "source", source, strlen(source));
+    if (*partition != '\0') write_name(out, "file", partition, strlen(partition));
     if (origin->line > 0) buffer_printf(out, ",\"line\":%" PRIu64, origin->line);
     buffer_printf(out, ",\"offset\":%" PRIu64, origin->offset);
+}
+
+static void write_origin(buffer *out, job *one, const record *origin) {
+    write_position(out, buffer_text(&one->input.partition), job_source_name(one), origin);
     envelope facts;
     eid_text room;
     batch_envelope(&one->input, origin, &facts);
     if (facts.eid != 0) write_text_member(out, "eid", eid_format(facts.eid, &room), EID_LENGTH);
 }
 
-static void write_envelope(buffer *out, const batch *input, const record *origin) {
-    envelope facts;
+static void write_envelope(buffer *out, const envelope *facts) {
     buffer packed = {0};
-    batch_envelope(input, origin, &facts);
-    envelope_pack(&packed, &facts);
+    envelope_pack(&packed, facts);
     write_base64_member(out, "envelope", packed.data, packed.length);
     buffer_free(&packed);
 }
@@ -114,9 +131,7 @@ static const entrance *entrance_of(const plan *planned, int32_t entry) {
 
 static void write_place(buffer *out, const failure_texts *failed, const entrance *door) {
     const event_context *context = &failed->facts.again.context;
-    if (failed->facts.has_key) write_text_member(out, "key", failed->key, failed->facts.key_length);
-    if (failed->facts.has_key && !utf8_is_valid(failed->key, failed->facts.key_length))
-        write_base64_member(out, "key_base64", failed->key, failed->facts.key_length);
+    if (failed->facts.has_key) write_name(out, "key", failed->key, failed->facts.key_length);
     if (door == NULL) return;
     if (context->has_window) {
         buffer_printf(out, ",\"window_start\":%.17g,\"window_end\":%.17g", context->window_start,
@@ -163,7 +178,11 @@ static void write_letter(buffer *out, const plan *planned, job *one, item_ref it
         buffer_append_text(out, ",\"cut_short\":true");
     // What only a replay needs follows a tab, at which listing stops.
     buffer_append_byte(out, '\t');
-    if (origin != NULL && origin->envelope != 0) write_envelope(out, &one->input, origin);
+    if (origin != NULL && origin->envelope != 0) {
+        envelope facts;
+        batch_envelope(&one->input, origin, &facts);
+        write_envelope(out, &facts);
+    }
     if (!failed.facts.is_record) write_retry(out, &failed, door);
     buffer_append_text(out, "}\n");
 }
@@ -177,4 +196,43 @@ void dead_letters_describe(const pipeline *self, job *one) {
         write_report(&one->reports, one, item);
         if (self->store != NULL) write_letter(&one->dead_letters, self->plan, one, item);
     }
+}
+
+void refusal_write_letter(buffer *out, const char *sink, const char *where, const outgoing *event) {
+    const outgoing_head *head = event->head;
+    const envelope *facts = &event->facts;
+    buffer_printf(out, "{\"time\":%" PRId64, clock_wall_ms());
+    if (facts->has_origin)
+        write_position(out, head->partition, head->source, &(record){facts->offset, facts->line});
+    if (facts->key != NULL) write_name(out, "key", facts->key, facts->key_length);
+    write_text_member(out, "sink", sink, strlen(sink));
+    if (event->target != NULL) write_name(out, "target", event->target, strlen(event->target));
+    write_text_member(out, "step", sink, strlen(sink));
+    const char *colon = strrchr(where, ':');
+    if (colon != NULL) {
+        write_text_member(out, "script", where, (size_t)(colon - where));
+        buffer_printf(out, ",\"script_line\":%lu", strtoul(colon + 1, NULL, 10));
+    }
+    buffer said = {0};
+    secret_redact(&said, event->refusal, strlen(event->refusal));
+    write_text_member(out, "message", said.data, said.length);
+    buffer_free(&said);
+    buffer_printf(out, ",\"format\":\"%s\"", format_name(head->format));
+    write_bytes(out, event->payload, event->length);
+    buffer_append_byte(out, '\t');
+    write_envelope(out, facts);
+    write_base64_member(out, "header", head->columns, head->columns_length);
+    buffer_append_text(out, "}\n");
+}
+
+void refusal_log(const char *sink, const char *where, const outgoing *event) {
+    const envelope *facts = &event->facts;
+    buffer text = {0};
+    if (facts->has_origin)
+        write_whence(&text, event->head->partition, event->head->source,
+                     &(record){facts->offset, facts->line});
+    buffer_printf(&text, "%s: %s: %s\n", sink, where, event->refusal);
+    write_shown(&text, event->payload, event->length);
+    log_printf(LOG_INFO, "dead letter: %s", buffer_text(&text));
+    buffer_free(&text);
 }

@@ -9,17 +9,20 @@ static bool write_run(pipeline *self, port *sink, sink_events *run, error *err) 
     run->header = buffer_text(&self->header);
     run->header_length = self->header.length;
     sink->written = true;
-    return sink->endpoint->connector->sink->write(sink->connector, run, err);
+    return sink->link->sink->write(sink->connector, run, err);
 }
 
-static bool write_outlet(pipeline *self, port *sink, const outlet *events, position limit,
-                         error *err) {
+static bool write_outlet(pipeline *self, job *one, port *sink, position limit, error *err) {
+    const outlet *events = &one->result->outlets[sink - self->sinks];
     size_t count = events->count;
     while (count > 0 && position_compare(item_position((item_ref){events, count - 1}), limit) >= 0)
         count--;
     for (size_t first = 0, end = 0; first < count; first = end) {
         item_ref start = {events, first};
-        sink_events run = {.target = item_target(start), .data = item_data(start)};
+        sink_events run = {.target = item_target(start),
+                           .data = item_data(start),
+                           .source = job_source_name(one),
+                           .partition = buffer_text(&one->input.partition)};
         while (end < count && events->items[end].target == events->items[first].target) {
             run.length += events->lengths[end++];
         }
@@ -30,11 +33,10 @@ static bool write_outlet(pipeline *self, port *sink, const outlet *events, posit
     return true;
 }
 
-bool write_events(pipeline *self, const job *one, position limit, error *err) {
+bool write_events(pipeline *self, job *one, position limit, error *err) {
     for (size_t i = 0; i < self->plan->sink_count; i++) {
         if (i > 0) fault_pass(FAULT_BATCH_BETWEEN_SINKS);
-        if (!write_outlet(self, &self->sinks[i], &one->result->outlets[i], limit, err))
-            return false;
+        if (!write_outlet(self, one, &self->sinks[i], limit, err)) return false;
     }
     return true;
 }
@@ -114,7 +116,8 @@ bool deliver(pipeline *self, job *one) {
         return false;
     }
     error err;
-    if (!write_events(self, one, (position){.head = HEAD_END}, &err)) {
+    if (!write_events(self, one, (position){.head = HEAD_END}, &err) ||
+        (one->is_complete && !replay_send_to_sinks(self, one, &err))) {
         pipeline_fail(self, PHASE_BROKEN, &err);
         return false;
     }

@@ -15,6 +15,7 @@ typedef struct connection {
     connector_host host; // first, so that the host's functions can find the rest
     pipeline_home *home;
     const connector_class *class;
+    const sink_class *sink; // the class's, or an outbox's in its place
     option_role role;
     char *key; // under which the store keeps its notes
     char *name;
@@ -25,6 +26,15 @@ typedef struct connection {
     pthread_mutex_t lock;
     struct port *port; // by that lock; NULL between two versions
     char *trouble;     // by that lock, or NULL
+
+    // If it has an outbox.
+    bool is_spent;         // by the pipeline's lock: that has been stopped
+    uint32_t max_failures; // these two are the courier's
+    buffer place;
+    bool has_halted; // these three by `lock`
+    bool may_retry;
+    error halt_cause;
+
     struct connection *next;
 } connection;
 

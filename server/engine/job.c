@@ -45,6 +45,7 @@ void job_free(job *self) {
     buffer_free(&self->dead_letters);
     buffer_free(&self->letter_ids);
     buffer_free(&self->letter_source);
+    buffer_free(&self->sink_letters);
     free(self->news.changes);
     free(self->frontiers);
     free(self->outputs);

@@ -50,6 +50,7 @@ typedef struct job {
     // If `news.is_replay`. Its letters may be from a source that the script no longer has.
     buffer letter_ids; // of `id_range`s
     buffer letter_source;
+    buffer sink_letters; // the lines of those that go straight to a sink, each ending with a NUL
     uint32_t failed_again;
     bool ends_replay;
 } job;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
 
@@ -27,7 +28,11 @@ void pipeline_stop(pipeline *self, const plan *successor) {
     pthread_mutex_lock(&self->lock);
     port *end = self->sources + self->plan->source_count;
     bool is_first = !self->interrupted;
-    if (is_first) ports_keep_for(self, successor);
+    if (is_first) {
+        ports_keep_for(self, successor);
+        self->interrupted_ms = clock_steady_ms();
+        self->has_successor = successor != NULL;
+    }
     self->interrupted = true;
     for (port *source = self->sources; is_first && source < end; source++) {
         source->winds_down =

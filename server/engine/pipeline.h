@@ -13,6 +13,7 @@
 #include "engine/keeper.h"
 #include "engine/partitions.h"
 #include "engine/replay_parts.h"
+#include "outbox/outbox.h"
 #include "script/sink_form.h"
 
 typedef struct pipeline pipeline;
@@ -85,7 +86,8 @@ struct pipeline {
     pthread_t committer;
     size_t thread_count; // the workers that were started, and then the committer
     uv_async_t changed;
-    atomic_bool is_over; // the last checkpoint is done
+    atomic_bool stays_down; // a sink has failed in a way that no restart mends
+    atomic_bool is_over;    // the last checkpoint is done
 
     pthread_mutex_t lock;
     pthread_cond_t work_changed;
@@ -113,6 +115,8 @@ struct pipeline {
     bool commit_soon; // dead letters or changes have piled up, or a barrier is due: nothing is read
     bool pulse_due;
     bool interrupted;
+    int64_t interrupted_ms;   // by the steady clock
+    bool has_successor;       // it was, for a reload
     edition *next_edition;    // for the committer to swap in
     bool has_unsaved_version; // it has done so, and not yet committed
     int64_t read_began_ms;    // these four by the steady clock
@@ -171,12 +175,29 @@ bool pipeline_is_drained(const pipeline *self);
 // Returns false if the pipeline halts or breaks.
 bool deliver(pipeline *self, job *one);
 // Writes the events in the job's result that come before `limit`.
-bool write_events(pipeline *self, const job *one, position limit, error *err);
+bool write_events(pipeline *self, job *one, position limit, error *err);
 // Gives each CSV sink that had no event its header, if its columns are known.
 bool write_empty_headers(pipeline *self, error *err);
 
 // dead_letter.c. Fills the job's `reports` and `dead_letters` from its failures.
 void dead_letters_describe(const pipeline *self, job *one);
+// Empty if it has none.
+const char *job_source_name(job *one);
+// For an event that the sink with this name and place in the script has refused.
+void refusal_write_letter(buffer *out, const char *sink, const char *where, const outgoing *event);
+void refusal_log(const char *sink, const char *where, const outgoing *event);
+
+// outboxes.c
+// Loop thread. Opens a sink that has a publisher, or takes up any connection that was kept.
+outbox *outboxes_open(connection *link, error *err);
+void outboxes_take_over(connection *kept);
+bool outboxes_are_full(const pipeline *self);
+// Committer, after the last checkpoint. Waits for those that are not kept, and stops them.
+void outboxes_finish(pipeline *self);
+// Any thread. Whether the sink with this key has undelivered events. With `may_drain`, it has a
+// moment to deliver those that it has now.
+bool outboxes_hold_events(const pipeline_home *home, const char *key, bool may_drain, bool *holds,
+                          error *err);
 
 // committer.c. Ends after the workers have, with the last checkpoint.
 void *committer_main(void *argument);

@@ -25,6 +25,7 @@ static bool prepare_form(pipeline *self, port *sink, error *err) {
     sink_form *form = &sink->form;
     form->format = planned->format == FORMAT_AUTO && path ? format_of_path(path) : planned->format;
     form->wants_envelopes = planned->connector->sink->wants_envelopes;
+    form->wants_origins = planned->connector->sink->publisher != NULL;
     if (form->wants_envelopes && form->format == FORMAT_AUTO) form->format = FORMAT_JSONL;
     form->delimiter = option_text(&planned->options, "delimiter", "")[0];
     form->header = option_flag(&planned->options, "header", true);
@@ -67,7 +68,7 @@ bool ports_open(pipeline *self, error *err) {
 static void choose_kept(port *ports, size_t count, const endpoint *wanted, size_t wanted_count) {
     for (port *one = ports; one < ports + count; one++) {
         one->link->is_kept = false;
-        for (size_t i = 0; i < wanted_count; i++)
+        for (size_t i = 0; i < wanted_count && !one->link->is_spent; i++)
             one->link->is_kept |= endpoints_match(one->endpoint, &wanted[i]);
     }
 }

@@ -98,7 +98,8 @@ static void note_result(pipeline *self, port *source) {
 bool try_to_read(worker *self) {
     pipeline *owner = self->owner;
     if (owner->phase != PHASE_RUNNING || owner->reading || owner->spare_count == 0 ||
-        owner->commit_soon || self->has_unfinished_read) {
+        owner->commit_soon || self->has_unfinished_read ||
+        (outboxes_are_full(owner) && !owner->interrupted)) {
         return false;
     }
     // Dead letters are older than any input, so they go first; live input gets every other turn.

@@ -145,7 +145,7 @@ static void hear_end(control *self) {
     bool is_awaited = change->stage == RELOAD_SWAPPING || change->stage == RELOAD_STOPPING;
     bool failed = ended->failed;
     error cause = ended->failure;
-    if (failed) control_tell_failure(self, &cause, ended->halted_job == NULL);
+    if (failed) control_tell_failure(self, &cause, ended->halted_job == NULL && !ended->stays_down);
     if (failed || !is_awaited) control_send_report(self, NULL);
     self->running = NULL;
     pipeline_close(ended);

@@ -39,7 +39,7 @@ static bool read_base64(letter *self, const json_node *node, buffer *out) {
     (read_base64(self, member(self, object, name "_base64"), out) || \
      read_text(self, member(self, object, name), out))
 
-static bool read_record(letter *self, uint32_t root) {
+static bool read_encoded(letter *self, uint32_t root) {
     read_text(self, member(self, root, "format"), &self->scratch);
     self->format = format_named(buffer_text(&self->scratch));
     read_text(self, member(self, root, "delimiter"), &self->scratch);
@@ -50,8 +50,7 @@ static bool read_record(letter *self, uint32_t root) {
         read_text(self, &self->parsed.nodes[name], &self->scratch);
         cells_add(&self->columns, buffer_text(&self->scratch), self->scratch.length);
     }
-    return self->has_origin && self->format != FORMAT_AUTO &&
-           GET_BYTES(self, root, "bytes", &self->bytes);
+    return self->format != FORMAT_AUTO && GET_BYTES(self, root, "bytes", &self->bytes);
 }
 
 static void read_message(letter *self, uint32_t root) {
@@ -73,6 +72,12 @@ static void read_message(letter *self, uint32_t root) {
     };
 }
 
+static bool read_refused(letter *self, uint32_t root) {
+    self->has_target = GET_BYTES(self, root, "target", &self->target);
+    read_base64(self, member(self, root, "header"), &self->header);
+    return read_encoded(self, root) && self->envelope.length > 0;
+}
+
 bool letter_read(letter *self, const buffer *lines, size_t start, size_t length) {
     error ignored;
     json_document_clear(&self->parsed);
@@ -89,14 +94,16 @@ bool letter_read(letter *self, const buffer *lines, size_t start, size_t length)
     self->format = FORMAT_AUTO;
     self->delimiter = '\0';
     cells_clear(&self->columns);
+    if (read_text(self, member(self, root, "sink"), &self->sink)) return read_refused(self, root);
     if (read_text(self, member(self, root, "place"), &self->place)) read_message(self, root);
     return self->is_lost || read_base64(self, member(self, root, "values"), &self->bytes) ||
-           (self->place.length == 0 && read_record(self, root));
+           (self->place.length == 0 && self->has_origin && read_encoded(self, root));
 }
 
 void letter_free(letter *self) {
-    buffer *buffers[] = {&self->source, &self->file, &self->bytes,   &self->place,
-                         &self->branch, &self->key,  &self->scratch, &self->envelope};
+    buffer *buffers[] = {&self->source, &self->file,   &self->bytes,   &self->place,
+                         &self->branch, &self->key,    &self->scratch, &self->envelope,
+                         &self->sink,   &self->target, &self->header};
     for (size_t i = 0; i < sizeof buffers / sizeof(buffer *); i++) buffer_free(buffers[i]);
     cells_free(&self->columns);
     json_document_free(&self->parsed);

@@ -36,6 +36,12 @@ typedef struct letter {
     bool has_companion;
     event_context context;
 
+    // Or refused by this sink, in its format.
+    buffer sink;
+    bool has_target;
+    buffer target;
+    buffer header;
+
     json_document parsed;
     json_scanner *scanner;
     buffer scratch;
@@ -82,6 +88,13 @@ void letter_free(letter *self);
 
 // replay_reading.c. With the turn to read. Fills an empty job with the next letters that can run.
 bool replay_fill(struct pipeline *owner, job *one, error *err);
+
+// replay_sinks.c
+
+// The sink that refused the letter's event, or NULL if the script no longer has it.
+struct port *replay_find_sink(struct pipeline *owner, letter *next);
+// With the turn. Writes the job's `sink_letters`, and empties them.
+bool replay_send_to_sinks(struct pipeline *owner, job *one, error *err);
 
 // replay.c
 

@@ -155,6 +155,17 @@ static void add_record(batch *input, const letter *next, const entrance *door) {
     buffer_append(&input->envelopes, next->envelope.data, next->envelope.length);
 }
 
+static void take_for_sink(pipeline *owner, job *one, const char *line, size_t length) {
+    replay *self = &owner->replay;
+    if (replay_find_sink(owner, &self->next) == NULL) {
+        keep(self, "the script no longer has the sink \"%.200s\"", buffer_text(&self->next.sink));
+        return;
+    }
+    buffer_append(&one->sink_letters, line, length);
+    buffer_append_byte(&one->sink_letters, '\0');
+    id_ranges_add(&one->letter_ids, (id_range){self->next_id, self->next_id + 1});
+}
+
 // Leaves the page without lines once all the letters are read.
 static bool turn_page(pipeline *owner, error *err) {
     replay *self = &owner->replay;
@@ -178,7 +189,7 @@ bool replay_fill(pipeline *owner, job *one, error *err) {
     for (size_t read = 0; read < (size_t)2 * BATCH_TARGET_BYTES;) {
         if (!turn_page(owner, err)) return false;
         if (lines->length == 0) {
-            one->ends_replay = one->input.count == 0;
+            one->ends_replay = one->letter_ids.length == 0;
             break;
         }
         const char *line = lines->data + self->page_at;
@@ -187,6 +198,8 @@ bool replay_fill(pipeline *owner, job *one, error *err) {
         way_in way = {0};
         if (!letter_read(&self->next, lines, self->page_at, length)) {
             keep(self, "what is stored is damaged");
+        } else if (self->next.sink.length > 0) {
+            take_for_sink(owner, one, line, length);
         } else if (can_run(owner, &way)) {
             if (!join_batch(&so_far, &self->next, way)) break;
             add_record(&one->input, &self->next, way.door);

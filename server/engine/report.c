@@ -109,6 +109,24 @@ static void write_sources(const control *self, buffer *out) {
     close_with(out, "],");
 }
 
+static void write_outboxes(const pipeline *running, buffer *out) {
+    buffer_append_text(out, "\"outboxes\":[");
+    for (size_t i = 0; i < running->shape.sink_count; i++) {
+        const connection *sink = running->sinks[i].link;
+        if (sink->class->sink->publisher == NULL) continue;
+        outbox_figures figures = outbox_await(sink->connector, 0);
+        buffer_append_byte(out, '{');
+        write_text(out, "name", sink->name);
+        write_number(out, "delivered", (double)figures.delivered);
+        write_number(out, "waiting", (double)figures.events);
+        write_number(out, "waiting_bytes", (double)figures.bytes);
+        write_number(out, "full", outbox_is_full(sink->connector));
+        write_number(out, "failing", figures.is_troubled);
+        close_with(out, "},");
+    }
+    close_with(out, "],");
+}
+
 static void write_troubles(const port *ports, size_t count, buffer *out) {
     for (const port *one = ports; one < ports + count; one++) {
         pthread_mutex_lock(&one->link->lock);
@@ -201,6 +219,7 @@ void report_write(control *self, buffer *out) {
         write_load(self, out);
         write_steps(self, out);
         write_sources(self, out);
+        write_outboxes(self->running, out);
         buffer_append_text(out, "\"troubles\":[");
         write_troubles(self->running->sources, self->current->plan->source_count, out);
         write_troubles(self->running->sinks, self->current->plan->sink_count, out);

@@ -1,10 +1,8 @@
 #include "queue/page.h"
 
-#include <zstd.h>
-
-#include "base/bytes.h"
 #include "codec/batch.h"
 #include "lib/eid.h"
+#include "queue/parcel.h"
 
 static void write_text(buffer *out, const char *text, size_t length) {
     varint_write(out, length);
@@ -24,33 +22,18 @@ void queue_head_pack(buffer *out, const queue_head *head) {
 }
 
 static void unpack_head(value_reader *from, queue_head *out) {
-    const char *name =
-        value_take_bytes(from, strnlen(from->at, (size_t)(from->end - from->at)) + 1);
+    const char *name = value_take_text(from);
     out->kind = from->damaged ? FORMAT_AUTO : format_named(name);
     from->damaged |= out->kind == FORMAT_AUTO;
     out->writer = read_text(from, &out->writer_length);
     out->columns = read_text(from, &out->columns_length);
 }
 
-// A frame that cannot be unpacked gives no bytes, which then show as damage.
-static void append_plain(buffer *room, const char *data, size_t length) {
-    static const size_t MAX_PLAIN_BYTES = (size_t)1 << 31;
-    if (length < sizeof(uint32_t) || (uint32_t)bytes_word(data, length) != ZSTD_MAGICNUMBER) {
-        buffer_append(room, data, length);
-        return;
-    }
-    size_t plain = ZSTD_getFrameContentSize(data, length);
-    if (plain < MAX_PLAIN_BYTES &&
-        ZSTD_decompress(buffer_reserve(room, plain), plain, data, length) == plain) {
-        room->length += plain;
-    }
-}
-
 static bool take_batch(void *context, stored_batch facts, const char *data) {
     buffer *room = context;
     size_t start = room->length;
     buffer_append(room, &facts, sizeof facts);
-    append_plain(room, data, facts.length);
+    parcel_unpack(room, data, facts.length);
     facts.length = room->length - start - sizeof facts;
     memcpy(room->data + start, &facts, sizeof facts);
     return room->length < BATCH_TARGET_BYTES * 3 / 4;

@@ -54,9 +54,8 @@ static bool add_lines(putting *self, error *err) {
         self->event.length = envelope_length;
         buffer_append(&self->event, lines->data.data + line->start, line->length);
         uint32_t length = (uint32_t)self->event.length;
-        if (!parcel_add(&self->waiting, self->queue, &self->head, self->event.data, &length, 1,
-                        err))
-            return false;
+        parcel_events added = {self->queue, &self->head, self->event.data, &length, 1};
+        if (!parcel_add(&self->waiting, &added, err)) return false;
     }
     return true;
 }

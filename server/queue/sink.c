@@ -66,10 +66,9 @@ static bool sink_write(void *sink, const sink_events *events, error *err) {
     queue_head_pack(&self->head,
                     &(queue_head){events->format, host->pipeline, strlen(host->pipeline),
                                   events->header, columns_length});
-    if (!parcel_add(&self->filling, self->queue != NULL ? self->queue : events->target, &self->head,
-                    events->data, events->lengths, events->count, err)) {
-        return false;
-    }
+    parcel_events added = {self->queue != NULL ? self->queue : events->target, &self->head,
+                           events->data, events->lengths, events->count};
+    if (!parcel_add(&self->filling, &added, err)) return false;
     if (parcel_is_full(&self->filling)) host->hasten_checkpoint(host);
     return true;
 }

@@ -21,7 +21,8 @@ typedef struct sink_form {
     bool header;
     bool guard_formulas;
     bool wants_envelopes;
-    cells columns; // as given; with none, each target's are inferred
+    bool wants_origins; // in them
+    cells columns;      // as given; with none, each target's are inferred
     atomic_bool
         *filled; // by given column: some event has had it; one more says that there was a row
     bool (*check_target)(const char *target, size_t length, error *err);

@@ -156,7 +156,9 @@ void stage_resume(stage *self, int32_t held);
 // Sets `envelope` to the current event's eid, headers and lineage.
 void stage_describe(stage *self);
 // Prepares the current event's envelope for a sink that wants one, ahead of stage_write.
-void stage_wrap(stage *self, const char *key, size_t key_length, bool is_tombstone);
+// `headers` is NULL for the event's own.
+void stage_wrap(stage *self, uint32_t sink, const char *key, size_t key_length,
+                const buffer *headers, bool is_tombstone);
 // A lineage that covers this one and that of the row last loaded.
 int32_t stage_add_lineage(stage *self, int32_t lineage);
 

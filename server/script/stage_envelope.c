@@ -1,4 +1,5 @@
 // An event's envelope and lineage, on their way from a source to `meta`, state and sinks.
+#include "script/sink_form.h"
 #include "script/stage_parts.h"
 
 // In `lineages`, each has its length in front.
@@ -54,7 +55,8 @@ void stage_describe(stage *self) {
     facts->lineage_length = (uint32_t)(lineage.end - lineage.at);
 }
 
-void stage_wrap(stage *self, const char *key, size_t key_length, bool is_tombstone) {
+void stage_wrap(stage *self, uint32_t sink, const char *key, size_t key_length,
+                const buffer *headers, bool is_tombstone) {
     envelope *facts = &self->envelope;
     stage_describe(self);
     facts->time_ms = (int64_t)self->context.time;
@@ -64,6 +66,15 @@ void stage_wrap(stage *self, const char *key, size_t key_length, bool is_tombsto
     facts->key = key;
     facts->key_length = (uint32_t)key_length;
     facts->is_tombstone = is_tombstone;
+    if (headers != NULL) {
+        facts->headers = headers->data;
+        facts->headers_length = (uint32_t)headers->length;
+    }
+    facts->has_origin = self->context.has_origin && self->forms[sink]->wants_origins;
+    if (facts->has_origin) {
+        facts->offset = self->task->input->records[self->record].offset;
+        facts->line = self->task->input->records[self->record].line;
+    }
     self->wrapping.length = 0;
     envelope_pack(&self->wrapping, facts);
     self->wraps_tombstone = is_tombstone;

@@ -18,17 +18,9 @@ static void read_pipeline(void *context, sqlite3_stmt *row) {
                    sqlite3_column_int64(row, 1), sqlite3_column_int(row, 2));
 }
 
-static bool read_rows(store *self, const char *sql, const sql_value *values, sql_row_reader *read,
-                      void *context, error *err) {
-    pthread_mutex_lock(&self->mutex);
-    bool done = sql_query(self, sql, values, read, context, err);
-    pthread_mutex_unlock(&self->mutex);
-    return done;
-}
-
 bool store_list_pipelines(store *self, catalog_visitor *visit, void *context, error *err) {
-    return read_rows(self, "SELECT name, version, paused FROM pipelines WHERE version IS NOT NULL",
-                     NULL, read_pipeline, &(catalog_visit){visit, context}, err);
+    return sql_read(self, "SELECT name, version, paused FROM pipelines WHERE version IS NOT NULL",
+                    NULL, read_pipeline, &(catalog_visit){visit, context}, err);
 }
 
 static void digest_row(void *context, sqlite3_stmt *row) {
@@ -39,10 +31,10 @@ static void digest_row(void *context, sqlite3_stmt *row) {
 
 bool store_digest_positions(store *self, const char *pipeline, uint64_t *digest, error *err) {
     *digest = 0;
-    return read_rows(self,
-                     "SELECT value FROM notes WHERE pipeline = ? AND owner GLOB 'source/*'"
-                     " ORDER BY owner, key",
-                     SQL_VALUES(SQL_TEXT(pipeline)), digest_row, digest, err);
+    return sql_read(self,
+                    "SELECT value FROM notes WHERE pipeline = ? AND owner GLOB 'source/*'"
+                    " ORDER BY owner, key",
+                    SQL_VALUES(SQL_TEXT(pipeline)), digest_row, digest, err);
 }
 
 static bool change_each(store *self, const char *const *statements, size_t count, const char *name,
@@ -79,8 +71,12 @@ bool store_clear_times(store *self, const char *pipeline, const char *source, er
                       SQL_VALUES(SQL_TEXT(pipeline), SQL_TEXT(source)), err);
 }
 
+#define IS_OUTBOX "instr(name, 'outbox/' || ? || '/') = 1"
+
 static bool purge_pipeline(store *self, const char *pipeline, error *err) {
     static const char *const BY_PIPELINE[] = {
+        ("DELETE FROM batches WHERE log IN (SELECT id FROM logs WHERE " IS_OUTBOX ")"),
+        ("DELETE FROM logs WHERE " IS_OUTBOX),
         "DELETE FROM keyspaces WHERE pipeline = ?",
         "DELETE FROM notes WHERE pipeline = ?",
         "DELETE FROM versions WHERE pipeline = ?",

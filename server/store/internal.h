@@ -50,7 +50,11 @@ typedef void sql_row_reader(void *context, sqlite3_stmt *row);
 // `values` and `read` may be NULL.
 bool sql_query(store *self, const char *sql, const sql_value *values, sql_row_reader *read,
                void *context, error *err);
-// The same in two halves, for a caller that may stop stepping early. `status` is the last step's.
+// The same for a caller that does not hold the mutex.
+bool sql_read(store *self, const char *sql, const sql_value *values, sql_row_reader *read,
+              void *context, error *err);
+uint64_t sql_count_at(sqlite3_stmt *row, int column);
+// sql_query in two halves, for a caller that may stop stepping early. `status` is the last step's.
 sqlite3_stmt *sql_start(store *self, const char *sql, const sql_value *values, error *err);
 bool sql_finish(store *self, sqlite3_stmt *statement, int status, error *err);
 // A row reader that adds a key and a value to some notes.

@@ -10,26 +10,14 @@
     " AND first_event >= coalesce((SELECT max(first_event) FROM batches"   \
     "  WHERE log = logs.id AND first_event <= max(?2, kept_from)), 0)"
 
-static bool query(store *self, const char *sql, const sql_value *values, sql_row_reader *read,
-                  void *context, error *err) {
-    pthread_mutex_lock(&self->mutex);
-    bool done = sql_query(self, sql, values, read, context, err);
-    pthread_mutex_unlock(&self->mutex);
-    return done;
-}
-
-static uint64_t number_at(sqlite3_stmt *row, int column) {
-    return (uint64_t)sqlite3_column_int64(row, column);
-}
-
 const char *store_directory(const store *self) {
     return self->directory;
 }
 
 static bool hand_over(sqlite3_stmt *row, batch_taker *take, void *context) {
     const void *data = sqlite3_column_blob(row, 4);
-    stored_batch facts = {number_at(row, 0), number_at(row, 1), number_at(row, 2),
-                          number_at(row, 3), (size_t)sqlite3_column_bytes(row, 4)};
+    stored_batch facts = {sql_count_at(row, 0), sql_count_at(row, 1), sql_count_at(row, 2),
+                          sql_count_at(row, 3), (size_t)sqlite3_column_bytes(row, 4)};
     return take(context, facts, data);
 }
 
@@ -52,33 +40,33 @@ bool store_fetch_queue(store *self, const char *queue, uint64_t from_eid, batch_
 }
 
 static void read_extent(void *out, sqlite3_stmt *row) {
-    *(queue_extent *)out = (queue_extent){true, number_at(row, 0), number_at(row, 1),
-                                          number_at(row, 2), number_at(row, 3)};
+    *(queue_extent *)out = (queue_extent){true, sql_count_at(row, 0), sql_count_at(row, 1),
+                                          sql_count_at(row, 2), sql_count_at(row, 3)};
 }
 
 bool store_measure_queue(store *self, const char *queue, uint64_t from_eid, queue_extent *out,
                          error *err) {
     *out = (queue_extent){0};
-    return query(self,
-                 "SELECT next_event, bytes, max(first_event, ?2, kept_from),"
-                 " appended - preceding - (max(first_event, ?2, kept_from) - first_event)"
-                 " FROM logs LEFT JOIN batches ON" BATCHES_FROM " WHERE " QUEUE_LOG
-                 " ORDER BY first_event LIMIT 1",
-                 SQL_VALUES(SQL_TEXT(queue), SQL_INTEGER(from_eid)), read_extent, out, err);
+    return sql_read(self,
+                    "SELECT next_event, bytes, max(first_event, ?2, kept_from),"
+                    " appended - preceding - (max(first_event, ?2, kept_from) - first_event)"
+                    " FROM logs LEFT JOIN batches ON" BATCHES_FROM " WHERE " QUEUE_LOG
+                    " ORDER BY first_event LIMIT 1",
+                    SQL_VALUES(SQL_TEXT(queue), SQL_INTEGER(from_eid)), read_extent, out, err);
 }
 
 bool store_list_queues(store *self, notes *out, error *err) {
-    return query(self,
-                 "SELECT substr(name, 7), '' FROM logs WHERE name GLOB 'queue/*' ORDER BY name",
-                 NULL, sql_read_note, out, err);
+    return sql_read(self,
+                    "SELECT substr(name, 7), '' FROM logs WHERE name GLOB 'queue/*' ORDER BY name",
+                    NULL, sql_read_note, out, err);
 }
 
 // The join lets it skip the many notes that other connectors may have.
 bool store_list_readers(store *self, const char *queue, notes *out, error *err) {
-    return query(self,
-                 "SELECT name, value FROM pipelines CROSS JOIN notes ON pipeline = name"
-                 " AND owner GLOB 'source/queue/*' AND key = ? ORDER BY name",
-                 SQL_VALUES(SQL_BLOB(queue, strlen(queue))), sql_read_note, out, err);
+    return sql_read(self,
+                    "SELECT name, value FROM pipelines CROSS JOIN notes ON pipeline = name"
+                    " AND owner GLOB 'source/queue/*' AND key = ? ORDER BY name",
+                    SQL_VALUES(SQL_BLOB(queue, strlen(queue))), sql_read_note, out, err);
 }
 
 bool store_append_queue(store *self, const char *queue, const char *data, size_t length,

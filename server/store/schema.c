@@ -26,7 +26,7 @@ static const char *const MIGRATIONS[] = {
     " pipeline TEXT NOT NULL, owner TEXT NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL,"
     " PRIMARY KEY (pipeline, owner, key)) WITHOUT ROWID;"
     // A log numbers its events from 0. The count is kept apart, so that it outlives trimmed
-    // batches. A queue numbers them by eid, and alone uses the columns that have defaults.
+    // batches. A queue numbers them by eid. Only queues and outboxes use columns with defaults.
     "CREATE TABLE logs ("
     " id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, next_event INTEGER NOT NULL,"
     " appended INTEGER NOT NULL DEFAULT 0, kept_from INTEGER NOT NULL DEFAULT 0,"
@@ -35,7 +35,8 @@ static const char *const MIGRATIONS[] = {
     "CREATE TABLE batches ("
     " id INTEGER PRIMARY KEY, log INTEGER NOT NULL REFERENCES logs, first_event INTEGER NOT NULL,"
     " events INTEGER NOT NULL, appended_ms INTEGER NOT NULL,"
-    " preceding INTEGER NOT NULL DEFAULT 0, data BLOB NOT NULL);"
+    " preceding INTEGER NOT NULL DEFAULT 0, weight INTEGER NOT NULL DEFAULT 0,"
+    " data BLOB NOT NULL);"
     "CREATE INDEX batches_in_order ON batches (log, first_event);"
     "CREATE TABLE keyspaces ("
     " id INTEGER PRIMARY KEY, pipeline TEXT NOT NULL, name TEXT NOT NULL, kind TEXT NOT NULL,"

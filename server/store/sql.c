@@ -68,6 +68,18 @@ bool sql_query(store *self, const char *sql, const sql_value *values, sql_row_re
     return sql_finish(self, statement, status, err);
 }
 
+bool sql_read(store *self, const char *sql, const sql_value *values, sql_row_reader *read,
+              void *context, error *err) {
+    pthread_mutex_lock(&self->mutex);
+    bool done = sql_query(self, sql, values, read, context, err);
+    pthread_mutex_unlock(&self->mutex);
+    return done;
+}
+
+uint64_t sql_count_at(sqlite3_stmt *row, int column) {
+    return (uint64_t)sqlite3_column_int64(row, column);
+}
+
 void sql_read_note(void *out, sqlite3_stmt *row) {
     const char *key = (const char *)sqlite3_column_text(row, 0);
     const char *value = sqlite3_column_blob(row, 1);

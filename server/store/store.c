@@ -84,7 +84,7 @@ static store *new_store(void) {
 store *store_open_scratch(error *err) {
     store *self = new_store();
     self->is_scratch = true;
-    self->path = text_copy("the temporary file for state (in TMPDIR or /var/tmp)");
+    self->path = text_copy("the temporary file for state and outboxes (in TMPDIR or /var/tmp)");
     if (sql_connect(self, "", SQLITE_OPEN_READWRITE, err) && schema_fill(self, err) &&
         sql_script(self, "PRAGMA secure_delete = OFF; PRAGMA cache_size = -8192", err)) {
         return self;

@@ -15,7 +15,10 @@ local LATER_CRASHES = { "file.cut:1", "file.tidied:1", "file.renamed:1", "file.o
 local function listed_points()
   local header = assert(io.open "server/base/fault.h")
   local points = {}
-  for name in header:read("*a"):gmatch 'X%([%u%d_]+,[%s\\]*"([^"]+)"%)' do points[#points + 1] = name end
+  for name in header:read("*a"):gmatch 'X%([%u%d_]+,[%s\\]*"([^"]+)"%)' do
+    -- The Kafka sink's tests try those of the outbox.
+    if not name:find "^outbox%." then points[#points + 1] = name end
+  end
   header:close()
   assert(#points > 0, "fault.h lists no points")
   return points

@@ -115,8 +115,8 @@ describe("a server's commands", function()
 
   it("status shows a table, and one pipeline's sources and steps", function()
     load_and_feed()
-    assert.matches("^NAME +STATE +VERSION +IN/S +OUT/S +IN +OUT +DEAD +LAG +LATENCY +RESTARTS\n"
-      .. "p +running +1 +%d+ +%d+ +1 +1 +0 +0 +%d+ ms +0\n$", server:must "status")
+    assert.matches("^NAME +STATE +VERSION +IN/S +OUT/S +IN +OUT +DEAD +LAG +WAITING +LATENCY +RESTARTS\n"
+      .. "p +running +1 +%d+ +%d+ +1 +1 +0 +0 +0 +%d+ ms +0\n$", server:must "status")
     local text = server:must "status p"
     assert.matches("\nSOURCE +EVENTS +LAG\nin +1 +0\n", text)
     assert.matches("\n[^\n]*counts[^\n]* 1 +1 +0\n", text)

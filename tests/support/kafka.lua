@@ -99,6 +99,15 @@ function Kafka:grow(topic, partitions)
   ask(self, "grow", { topic = topic, partitions = partitions })
 end
 
+function Kafka:configure(topic, config)
+  ask(self, "configure", { topic = topic, config = config })
+end
+
+-- Deletes the groups whose names start so, as the broker does when their offsets expire.
+function Kafka:forget_groups(prefix)
+  ask(self, "forget_groups", { group = prefix })
+end
+
 function Kafka:delete(topic)
   ask(self, "delete", { topic = topic })
 end

@@ -48,6 +48,8 @@ public final class Tool {
         switch (request.get("do").asText()) {
             case "create" -> topics.create(topic, request.get("partitions").asInt(), settings(request));
             case "grow" -> topics.grow(topic, request.get("partitions").asInt());
+            case "configure" -> topics.configure(topic, settings(request));
+            case "forget_groups" -> topics.forgetGroups(group);
             case "delete" -> topics.delete(topic);
             case "trim" -> topics.trim(topic, request.get("partition").asInt(), request.get("before").asLong());
             case "set_offsets" -> topics.setOffsets(group, topic, request.get("offsets"));

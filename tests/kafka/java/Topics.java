@@ -5,6 +5,8 @@ import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.ListOffsetsOptions;
 import org.apache.kafka.clients.admin.NewPartitions;
 import org.apache.kafka.clients.admin.NewTopic;
@@ -16,6 +18,7 @@ import org.apache.kafka.clients.admin.UserScramCredentialUpsertion;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.GroupIdNotFoundException;
 import org.apache.kafka.common.errors.RetriableException;
 
@@ -52,6 +55,22 @@ final class Topics {
     void grow(String topic, int partitions) throws Exception {
         admin.createPartitions(Map.of(topic, NewPartitions.increaseTo(partitions))).all().get();
         await(() -> ends(topic).size() == partitions);
+    }
+
+    void configure(String topic, Map<String, String> settings) throws Exception {
+        ConfigResource subject = new ConfigResource(ConfigResource.Type.TOPIC, topic);
+        for (var setting : settings.entrySet()) {
+            ConfigEntry entry = new ConfigEntry(setting.getKey(), setting.getValue());
+            admin.incrementalAlterConfigs(Map.of(subject, List.of(new AlterConfigOp(entry, AlterConfigOp.OpType.SET))))
+                    .all().get();
+            await(() -> admin.describeConfigs(List.of(subject)).all().get().get(subject).get(entry.name()).value()
+                    .equals(entry.value()));
+        }
+    }
+
+    void forgetGroups(String prefix) throws Exception {
+        var groups = admin.listGroups().all().get().stream().map(one -> one.groupId());
+        admin.deleteConsumerGroups(groups.filter(name -> name.startsWith(prefix)).toList()).all().get();
     }
 
     void delete(String topic) throws Exception {

@@ -1,0 +1,65 @@
+-- The key and headers that a sink's own functions give an event.
+local C = require "neap.c"
+local exact = require "neap.exact"
+local ffi = require "ffi"
+local keys = require "neap.state.keys"
+local lazy = require "neap.lazy"
+local options = require "neap.options"
+local value = require "neap.value"
+
+local wrapping = {}
+
+local packed = ffi.gc(ffi.new "buffer", C.buffer_free) --[[@as any]]
+local field = ffi.new "header_field" --[[@as any]]
+
+---@param key any
+---@return string? text nil if the event is to have none
+function wrapping.key(key)
+  if rawequal(key, nil) or rawequal(key, lazy.null) then return nil end
+  return keys.text(key)
+end
+
+---@param name any
+---@param item any
+local function add_header(name, item)
+  if type(name) ~= "string" then error("a header's name must be a string, not " .. options.describe(name), 0) end
+  local text
+  if type(item) == "number" or exact.is(item) then
+    text = exact.to_text(item)
+  elseif type(item) == "string" or type(item) == "boolean" then
+    text = tostring(item)
+  elseif not (rawequal(item, nil) or rawequal(item, lazy.null)) then
+    error(('the header "%s" must be a string or a number, not %s'):format(name, options.describe(item)), 0)
+  end
+  field.name, field.name_length, field.value, field.value_length = name, #name, text, text and #text or 0
+  C.headers_add(packed, field)
+  -- The field's pointer alone would not keep the text alive.
+  return text
+end
+
+---@param headers any a table by name, which is written in the order of the names, or a list of pairs
+---@return any buffer valid until the next call
+function wrapping.headers(headers)
+  packed.length = 0
+  if rawequal(headers, nil) then return packed end
+  if type(headers) ~= "table" then error("`headers` must return a table, not " .. options.describe(headers), 0) end
+  if #headers > 0 then
+    for i = 1, #headers do
+      local pair = headers[i]
+      if type(pair) ~= "table" then error("each header in a list must be { name, value }", 0) end
+      add_header(pair[1], pair[2])
+    end
+    return packed
+  end
+  local names, count = {}, 0
+  for name in value.pairs(headers) do
+    if type(name) ~= "string" then add_header(name) end
+    local at = count
+    while at > 0 and names[at] > name do names[at + 1], at = names[at], at - 1 end
+    names[at + 1], count = name, count + 1
+  end
+  for i = 1, count do add_header(names[i], headers[names[i]]) end
+  return packed
+end
+
+return wrapping
