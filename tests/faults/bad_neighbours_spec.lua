@@ -1,4 +1,4 @@
--- What a server does about pipelines that loop, hoard or write heavily.
+-- What a server does about pipelines that raise, loop, hoard or write heavily.
 local Server = require "tests.support.server"
 local Workspace = require "tests.support.workspace"
 local serving = require "tests.support.serving"
@@ -7,6 +7,18 @@ describe("a server", function()
   local space
   before_each(function() space = Workspace.new() end)
   after_each(function() space:close() end)
+
+  it("takes back the count of an event that fails, and keeps its bytes and the script's line", function()
+    space:write("in.jsonl", '{"o":{"x":1}}\n{}\n{"o":{"x":3}}\n')
+    space:script [[neap.from(neap.file "in.jsonl"):key_by(function() return "all" end)
+      :process("counts", function(e, state) state.n = (state.n or 0) + 1
+        return e.o.x end):to(neap.file "p.out.jsonl")]]
+    local server = Server.start(space, { arguments = "p.lua" })
+    serving.await_count(server, "p", 2)
+    assert.equal("1\n3\n", space:read "p.out.jsonl")
+    local letter = require("cjson").decode(server:must "dead list p")
+    assert.same({ "{}", 3 }, { letter.bytes, letter.script_line })
+  end)
 
   it("makes a dead letter of an event that is stuck in a backtracking pattern, with no restart", function()
     serving.counting(space, "p", "v1", [[:filter(neap.pipeline { timeout = "100ms" } or function(line)

@@ -72,6 +72,17 @@ describe("a runaway step", function()
     assert.matches("`memory`", letters[1].message)
   end)
 
+  it("is not one that passes on 400 MB of distinct strings, which fit in a limit of 32 MB", function()
+    space:script [[
+      neap.pipeline { memory = "32MB", workers = 1 }
+      local padding = ("x"):rep(193)
+      neap.from(neap.file("in", { format = "lines" })):map(function(n) return { text = padding .. n } end)
+        :filter(function(e) return e.text:sub(-6) == "000000" end)
+        :map(function() return true end):to(neap.stdout())]]
+    space:shell "seq 1000001 3000000 > in"
+    assert.same({ status = 0, out = "true\ntrue\n", err = "" }, space:neap "run p.lua")
+  end)
+
   for _, workers in ipairs { 1, 3 } do
     it(("leaves no state or output of its stage behind, with %d workers"):format(workers), function()
       space:write("in.jsonl", THREE)
