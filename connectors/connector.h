@@ -29,12 +29,13 @@ struct connector_host {
     const char *name;
     const char *server_directory; // the data directory, if `neap serve` runs the pipeline
     const options *options;
-    format format;   // as the script gave it
-    uv_loop_t *loop; // for the loop thread only
-    bool follow;     // a source waits for more at its present end
-    bool durable;    // notes are kept for the next run; otherwise each run starts afresh
-    bool final;      // no later run will carry on from the end of this one
-    notes saved;     // as of the last commit before `open`, one for each key
+    format format;    // as the script gave it
+    uv_loop_t *loop;  // for the loop thread only
+    bool follow;      // a source waits for more at its present end
+    bool durable;     // notes are kept for the next run; otherwise each run starts afresh
+    bool final;       // no later run will carry on from the end of this one
+    bool feeds_table; // a source's records replace the rows of one
+    notes saved;      // as of the last commit before `open`, one for each key
     const char *pipeline;
     bool rests; // a sink sets this in `open` if it needs no checkpoint while nothing is written
     struct store *store; // NULL unless `durable`; for connectors whose events are in it
@@ -62,6 +63,7 @@ struct connector_host {
 typedef enum read_result {
     READ_BATCH,  // the batch holds records, a new position, or both; there may be more
     READ_WAIT,   // nothing for now; `wake` follows when there may be
+    READ_BEHIND, // the same, but it has not reached its present end: a network is in between
     READ_END,    // nothing more in this run
     READ_FAILED, // the pipeline stops
 } read_result;
@@ -95,6 +97,8 @@ typedef struct source_class {
     // Optional; committer thread, also during `read`. The batches up to this `receipt` are stored.
     // A batch that has one is committed as soon as possible, whatever else there is to read.
     void (*committed)(void *self, uint64_t receipt);
+    // Optional; committer thread, also during `read`. These positions are now in the store.
+    void (*stored)(void *self, const notes *positions);
     // Optional; loop thread, also during `read`. The run was asked to stop, and this source alone
     // is still read. It hands over what is already on its way, and soon gives READ_END.
     void (*wind_down)(void *self);

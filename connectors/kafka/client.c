@@ -13,6 +13,10 @@ enum {
     SYSLOG_DEBUG = 7,
 };
 
+// A port that expects TLS or SASL just hangs up, of which librdkafka says nothing.
+static const char SILENCE[] =
+    "no broker answers; check `brokers`, and that security.protocol in `config` suits its port";
+
 // On librdkafka's threads. A failed connection also reaches `on_error`, and a source and a sink
 // may well share one `config`. Its own debug lines come only if `config` asks for them.
 static void on_log(const rd_kafka_t *handle, int level, const char *facility, const char *text) {
@@ -105,7 +109,7 @@ bool kafka_client_explain(kafka_client *self, rd_kafka_resp_err_t code, error *e
     if (code > 0 || kafka_client_cause(self) == RD_KAFKA_RESP_ERR_NO_ERROR) {
         bool is_silence =
             code == RD_KAFKA_RESP_ERR__TIMED_OUT || code == RD_KAFKA_RESP_ERR__TRANSPORT;
-        return error_set(err, "%s", is_silence ? "no broker answers" : rd_kafka_err2str(code));
+        return error_set(err, "%s", is_silence ? SILENCE : rd_kafka_err2str(code));
     }
     buffer text = {0};
     pthread_mutex_lock(&self->lock);

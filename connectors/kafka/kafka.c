@@ -1,6 +1,7 @@
 // neap.kafka: its options, and what can be refused at load.
 #include "connectors/kafka/client.h"
 #include "connectors/kafka/sink.h"
+#include "connectors/kafka/source.h"
 #include "connectors/publisher.h"
 
 static const option_spec OPTIONS[] = {
@@ -35,7 +36,8 @@ static bool check(const options *given, option_role role, format kind, error *er
                                       option_next(given, "delimiter", NULL) != NULL)) {
         return error_set(err, "`columns` and `delimiter` need format = \"csv\" or \"tsv\"");
     }
-    return kafka_check_settings(given, err) && (role == FOR_SOURCE || check_sink(given, err));
+    return kafka_check_settings(given, err) &&
+           (role == FOR_SOURCE ? kafka_check_source(given, kind, err) : check_sink(given, err));
 }
 
 const connector_class KAFKA_CONNECTOR = {
@@ -44,4 +46,5 @@ const connector_class KAFKA_CONNECTOR = {
     .options = OPTIONS,
     .check = check,
     .sink = &KAFKA_SINK,
+    .source = &KAFKA_SOURCE,
 };

@@ -8,7 +8,8 @@ local lazy = require "neap.lazy"
 ---@field time number event time, in epoch milliseconds
 ---@field source_time number when the event's first ancestor was read
 ---@field source string? the source's name
----@field partition string? a file's path, or a queue's name
+---@field topic string?
+---@field partition string|integer|nil a file's path, a queue's name, or its number in the topic
 ---@field offset number? where the event starts in its partition
 ---@field line number? the line on which it starts
 ---@field eid string? its id in the queue that it was read from
@@ -31,8 +32,11 @@ local event = {
   timer = false,
   ---@type neap.Timers|false those of the step whose function is running
   timers = false,
-  ---@type string|false
+  ---@type string|number|false
   partition = false,
+  ---@type string|false
+  topic = false,
+  has_topics = false,
   ---@type any[] what neap.emit has collected
   emitted = {},
   ---@type integer how many; -1 outside the steps that may emit
@@ -59,7 +63,7 @@ function event.meta()
     window_start = has_window and context.window_start or nil, window_end = has_window and context.window_end or nil,
     source = record and event.source, partition = record and event.partition or nil,
     offset = record and tonumber(record.offset), line = record and record.line > 0 and tonumber(record.line) or nil,
-    timer = event.timer or nil,
+    timer = event.timer or nil, topic = record and event.topic or nil,
   }
   if context.lineage ~= 0 then describe_envelope(meta, stage) end
   return meta

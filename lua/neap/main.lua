@@ -97,6 +97,7 @@ function main.run(source, doom)
   collectgarbage("setpause", collectgarbage "count" < SMALL_HEAP_KB and 400 or 200)
   local level, from = event.stage.task.level, graph.sources[source + 1]
   event.source = from and from.name or ""
+  event.has_topics = from and from.endpoint.kind == "kafka" or false
   run_task(level > 0 and programs.levels[level] or programs.sources[math.max(source, 0) + 1])
 end
 

@@ -120,8 +120,10 @@ static bool make_durable(pipeline *self, checkpoint *point, error *err) {
     replay_committed(self);
     for (size_t i = 0; i < self->plan->source_count; i++) {
         const port *source = &self->sources[i];
-        if (point->receipts[i] == 0) continue;
-        source->endpoint->connector->source->committed(source->connector, point->receipts[i]);
+        const source_class *class = source->endpoint->connector->source;
+        if (class->stored != NULL && self->store != NULL && any_notes(&point->positions[i], 1))
+            class->stored(source->connector, &point->positions[i]);
+        if (point->receipts[i] != 0) class->committed(source->connector, point->receipts[i]);
     }
     for (const port *sink = self->sinks; sink < end; sink++) {
         const sink_class *class = sink->link->sink;

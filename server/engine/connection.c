@@ -136,6 +136,7 @@ static connection *open_connection(pipeline_home *home, port *user, option_role 
         .follow = settings->follow,
         .durable = home->store != NULL,
         .final = settings->final || home->store == NULL,
+        .feeds_table = planned->table != NULL,
         .pipeline = home->name,
         .store = home->store,
         .wake = wake,

@@ -35,6 +35,7 @@ typedef struct port {
     bool winds_down;       // by the lock
     bool ready;            // a source may have input; by the lock
     bool ended;
+    bool is_behind;          // it waits for input that is known to be there
     bool has_caught_up;      // once, so that the streams that join its tables may start
     read_result last_result; // by the turn to read
     int64_t newest_change_ms;

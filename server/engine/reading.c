@@ -20,7 +20,9 @@ static port *next_source(pipeline *self) {
     size_t count = self->plan->source_count;
     size_t first = self->settings->follow ? self->next_source : 0;
     for (size_t i = first; i < first + count; i++) {
-        if (!may_read(self, &self->sources[i % count])) continue;
+        const port *source = &self->sources[i % count];
+        if (!self->settings->follow && source->is_behind && !source->ready) return NULL;
+        if (!may_read(self, source)) continue;
         self->next_source = (i + 1) % count;
         return &self->sources[i % count];
     }
@@ -89,6 +91,7 @@ static void note_result(pipeline *self, port *source) {
     if (source->winds_down && source->last_result == READ_END) note_wound_down(self, source);
     read_result result = source->last_result;
     source->ended = result == READ_END;
+    source->is_behind = result == READ_BEHIND;
     // A source that woke itself while it was read has more to give.
     source->has_caught_up |=
         source->ended || (result == READ_WAIT && self->settings->follow && !source->ready);

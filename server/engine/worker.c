@@ -13,7 +13,7 @@ static bool turn_is_free(const pipeline *self) {
 
 bool pipeline_is_drained(const pipeline *self) {
     for (size_t i = 0; i < self->plan->source_count; i++) {
-        if (self->sources[i].ready) return false;
+        if (self->sources[i].ready || self->sources[i].is_behind) return false;
     }
     return !self->reading && oldest_job(self) == NULL && !replay_may_read(self);
 }

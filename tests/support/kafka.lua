@@ -138,6 +138,14 @@ function Kafka:consume(topic, options)
   return ask(self, "consume", { topic = topic, uncommitted = options and options.uncommitted })
 end
 
+-- The same once there are that many: a commit returns before readers can see its records.
+function Kafka:await_records(topic, count)
+  return process.await(count .. " records", function()
+    local records = self:consume(topic)
+    return #records >= count and records
+  end)
+end
+
 -- The offset after each partition's last record or transaction marker.
 function Kafka:ends(topic)
   return ask(self, "ends", { topic = topic })

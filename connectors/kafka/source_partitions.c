@@ -1,0 +1,65 @@
+#include "connectors/kafka/source_partitions.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+static int compare(const void *left, const void *right) {
+    const kafka_partition *a = left;
+    const kafka_partition *b = right;
+    return a->number != b->number ? (a->number > b->number) - (a->number < b->number)
+                                  : strcmp(a->topic, b->topic);
+}
+
+static void free_partition(void *item) {
+    kafka_partition *self = item;
+    free(self->name);
+    free(self->topic);
+    free(self);
+}
+
+void partition_table_free(partition_table *self) {
+    tdestroy(self->by_name, free_partition);
+    free(self->items);
+}
+
+kafka_partition *partition_find(const partition_table *self, const char *topic, int32_t number) {
+    kafka_partition wanted = {.topic = (char *)topic, .number = number};
+    kafka_partition **found = tfind(&wanted, &self->by_name, compare);
+    return found != NULL ? *found : NULL;
+}
+
+kafka_partition *partition_add(partition_table *self, const char *topic, int32_t number,
+                               int64_t next) {
+    kafka_partition *added = memory_zeroed(1, sizeof *added);
+    *added = (kafka_partition){.name = text_format("%s/%d", topic, number),
+                               .topic = text_copy(topic),
+                               .number = number,
+                               .next = next,
+                               .stored = next,
+                               .mirrored = NO_OFFSET,
+                               .end = NO_OFFSET,
+                               .stop = INT64_MAX};
+    tsearch(added, &self->by_name, compare);
+    self->items = memory_grow(self->items, &self->capacity, self->count + 1, sizeof(void *));
+    return self->items[self->count++] = added;
+}
+
+void position_note(notes *out, const char *topic, int32_t number, int64_t next) {
+    char key[PARTITION_NAME_BYTES];
+    char value[24];
+    snprintf(key, sizeof key, "%s/%d", topic, number);
+    notes_set(out, key, value, (size_t)snprintf(value, sizeof value, "%" PRId64, next));
+}
+
+bool position_read(const note *one, char topic[static PARTITION_NAME_BYTES], int32_t *number,
+                   int64_t *next) {
+    const char *slash = strchr(one->key, '/');
+    if (slash == NULL || one->value == NULL) return false;
+    snprintf(topic, PARTITION_NAME_BYTES, "%.*s", (int)(slash - one->key), one->key);
+    *number = (int32_t)strtol(slash + 1, NULL, 10);
+    *next = strtoll(one->value, NULL, 10);
+    return true;
+}
