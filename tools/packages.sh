@@ -42,6 +42,7 @@ lint  lua-check         program luacheck
 bench python3           program python3
 bench lua-cjson         lua     cjson
 bench time              file    /usr/bin/time
+bench zstd              program zstd
 bench wrk               program wrk
 '
 

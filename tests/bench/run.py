@@ -18,6 +18,7 @@ from large_state import measure_large_state
 from neighbours import measure_neighbours
 from peers import PEERS
 from queue_hop import measure_queues
+from reloads import measure_reloads
 from workloads import CACHE, HERE, ROOT, WORKLOADS
 
 SCALING_WORKLOAD = WORKLOADS["translate"]
@@ -71,6 +72,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "memory": compare_memory,
     "latency": time_one_line,
     "state": measure_large_state,
+    "reloads": measure_reloads,
     "queues": measure_queues,
     "http": measure_posts,
     "idle": measure_idle_server,
