@@ -1,4 +1,4 @@
--- Writes a C file that holds neap's Lua modules and the declarations that the FFI needs.
+-- Writes a C file that holds neap's Lua modules, as bytecode, and the declarations that the FFI needs.
 -- Usage: luajit embed.lua PREPROCESSED_HEADER LUA_FILE...
 
 local function read(path)
@@ -23,11 +23,11 @@ local function declarations(preprocessed)
   return (table.concat(kept, "\n"):gsub("static inline[^{]*%b{}", ""):gsub("_Static_assert%b();", ""))
 end
 
+-- Chunk names start with "=neap", which is how error reports tell these frames from a script's.
 local function print_module(name, source)
-  local literal = source:gsub('[%c"\\?\128-\255]', function(char)
-    return char == "\n" and '\\n"\n"' or ("\\%03o"):format(char:byte())
-  end)
-  print(('{"%s", %d,\n"%s"},'):format(name, #source, literal))
+  local bytecode = string.dump(assert(load(source, "=" .. name)))
+  local literal = bytecode:gsub('[%z%c"\\?\128-\255]', function(char) return ("\\%03o"):format(char:byte()) end)
+  print(('{"%s", %d,\n"%s"},'):format(name, #bytecode, literal))
 end
 
 print '#include "script/embedded.h"\nconst embedded_module EMBEDDED_MODULES[] = {'

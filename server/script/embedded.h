@@ -6,7 +6,7 @@
 typedef struct embedded_module {
     const char *name;
     size_t length;
-    const char *source;
+    const char *bytecode;
 } embedded_module;
 
 // Ends with a zeroed entry.

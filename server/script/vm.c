@@ -34,11 +34,9 @@ static void *allocate(void *context, void *block, size_t old_size, size_t size) 
                          : mi_heap_realloc(thread_heap(), block, size);
 }
 
-// Chunk names start with "=neap", which is how error reports tell these frames from a script's.
 static int load_embedded(lua_State *lua) {
     const embedded_module *module = lua_touserdata(lua, lua_upvalueindex(1));
-    const char *chunk_name = lua_pushfstring(lua, "=%s", module->name);
-    if (luaL_loadbuffer(lua, module->source, module->length, chunk_name) != 0)
+    if (luaL_loadbuffer(lua, module->bytecode, module->length, module->name) != 0)
         return lua_error(lua);
     lua_call(lua, 0, 1);
     return 1;
