@@ -82,6 +82,9 @@ function main.load(request)
   stored.attach(stage)
   math.randomseed(request.seed)
   local ok, result = xpcall(load_script, mistake.catch, request)
+  -- A stage's loop must get hot before the exits of the functions that it calls do. Otherwise a side
+  -- trace unrolls it a hundred times, which takes a tenth of a second and is then thrown away.
+  require("jit.opt").start("hotloop=10", "hotexit=200")
   if ok then return result end
   if type(result) ~= "table" then error(result, 0) end
   local place = result.line > 0 and mistake.describe(result --[[@as any]]) or request.path
