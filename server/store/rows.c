@@ -4,12 +4,13 @@
 #include "store/internal.h"
 #include "store/keyed.h"
 
-// Many rows to a statement halve the cost of each.
+// Many rows to a statement halve the cost of each. It must have no way to abort, such as a NOT NULL
+// value, or SQLite copies each page that it touches to a statement journal.
 enum { ROWS_PER_UPSERT = 32, LOOKUPS_PER_READING = 4096 };
 enum { TURN_ROWS = 4096, TURN_BYTES = 8 << 20, ROWS_AHEAD = 8 };
 #define TWICE(text) text "," text
 #define UPSERT(rows) \
-    "INSERT INTO state VALUES " rows " ON CONFLICT DO UPDATE SET value = excluded.value"
+    "INSERT OR FAIL INTO state VALUES " rows " ON CONFLICT DO UPDATE SET value = excluded.value"
 
 void store_end_reading(store *reader) {
     error ignored;

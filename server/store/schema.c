@@ -43,7 +43,7 @@ static const char *const MIGRATIONS[] = {
     " version INTEGER NOT NULL, oldest_version INTEGER NOT NULL, queryable INTEGER NOT NULL,"
     " copy INTEGER NOT NULL, UNIQUE (pipeline, name));"
     "CREATE TABLE state ("
-    " keyspace INTEGER NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL,"
+    " keyspace INTEGER NOT NULL, key BLOB NOT NULL, value BLOB,"
     " PRIMARY KEY (keyspace, key)) WITHOUT ROWID;"
     "CREATE TABLE journal (id INTEGER PRIMARY KEY, pipeline TEXT NOT NULL, rows BLOB NOT NULL);"
     "CREATE INDEX journal_in_order ON journal (pipeline, id);"
