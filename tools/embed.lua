@@ -1,5 +1,6 @@
 -- Writes a C file that holds neap's Lua modules, as bytecode, and the declarations that the FFI needs.
 -- Usage: luajit embed.lua PREPROCESSED_HEADER LUA_FILE...
+local util = require "jit.util"
 
 local function read(path)
   local file = assert(io.open(path, "rb"))
@@ -23,9 +24,26 @@ local function declarations(preprocessed)
   return (table.concat(kept, "\n"):gsub("static inline[^{]*%b{}", ""):gsub("_Static_assert%b();", ""))
 end
 
+-- A table constructor copies a template that has its keys, with nil for the values that it then
+-- computes. A dump would drop those keys, and each new table would have to grow.
+local function keep_templates(prototype)
+  local constants = { string = {}, table = {}, proto = {} }
+  for i = 1, util.funcinfo(prototype).gcconsts do
+    local constant = util.funck(prototype, -i)
+    table.insert(constants[type(constant)] or {}, constant)
+  end
+  for _, template in ipairs(constants.table) do
+    for _, key in ipairs(constants.string) do
+      if template[key] == nil and pcall(next, template, key) then template[key] = false end
+    end
+  end
+  for _, inner in ipairs(constants.proto) do keep_templates(inner) end
+  return prototype
+end
+
 -- Chunk names start with "=neap", which is how error reports tell these frames from a script's.
 local function print_module(name, source)
-  local bytecode = string.dump(assert(load(source, "=" .. name)))
+  local bytecode = string.dump(keep_templates(assert(load(source, "=" .. name))))
   local literal = bytecode:gsub('[%z%c"\\?\128-\255]', function(char) return ("\\%03o"):format(char:byte()) end)
   print(('{"%s", %d,\n"%s"},'):format(name, #bytecode, literal))
 end
