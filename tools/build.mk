@@ -10,7 +10,9 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wno-missing-field-initializ
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -DNEAP_SANITIZED)
 SOURCE_FLAGS = -D_GNU_SOURCE -DNEAP_VERSION='"$(VERSION)"' -I. -Iserver \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(LIBRARIES)))
-COMPILE_FLAGS = $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZER_FLAGS) -pthread -MMD -MP
+# Without this, a prefetch for writing only reads. Every x86-64 processor accepts the instruction.
+MACHINE_FLAGS := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),-mprfchw)
+COMPILE_FLAGS = $(SOURCE_FLAGS) $(MACHINE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZER_FLAGS) -pthread -MMD -MP
 # Lua reaches C through the FFI, which finds functions among the binary's exported symbols.
 # mimalloc replaces malloc, which would blind the sanitizers.
 LINK_FLAGS = $(CFLAGS) $(LDFLAGS) $(SANITIZER_FLAGS) -pthread -rdynamic \

@@ -3,10 +3,13 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/prefetch.h"
 
 enum {
     KEEP_BYTES = 512 * 1024,
     KEEP_ITEMS = 16 * 1024,
+    DATA_AHEAD_BYTES = 1024,
+    ITEMS_AHEAD_BYTES = 256,
     ITEM_BYTES = sizeof(outlet_item) + sizeof(uint32_t)
 };
 
@@ -55,6 +58,10 @@ outlet_item *output_add(output *self, outlet *to, size_t start, uint64_t head, s
     to->items[index] = (outlet_item){head, (uint32_t)tail_start, (uint32_t)tail_length,
                                      (uint32_t)start, self->next_serial++};
     to->lengths[index] = (uint32_t)(to->data.length - start);
+    // Another worker has most often read these buffers last, and a store would wait for its core.
+    prefetch_to_write(to->data.data, to->data.length + DATA_AHEAD_BYTES, to->lengths[index]);
+    prefetch_to_write(&to->items[index], ITEMS_AHEAD_BYTES, sizeof(outlet_item));
+    prefetch_to_write(&to->lengths[index], ITEMS_AHEAD_BYTES, sizeof(uint32_t));
     self->bytes += to->lengths[index] + tail_length + ITEM_BYTES;
     return &to->items[index];
 }

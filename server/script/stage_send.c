@@ -1,4 +1,5 @@
 // Messages between levels: sending them, and taking them in turn with the timers that come due.
+#include "base/prefetch.h"
 #include "script/inspect.h"
 #include "script/stage_parts.h"
 #include "state/key.h"
@@ -107,8 +108,10 @@ static void look_ahead(const stage *self, int32_t space) {
     if (work->next + ITEM_AHEAD >= work->count) return;
     const item_ref *next = &work->inbox[work->next];
     __builtin_prefetch(&next[ITEM_AHEAD].from->items[next[ITEM_AHEAD].index]);
-    __builtin_prefetch(item_data(next[MESSAGE_AHEAD]));
-    __builtin_prefetch(item_data(next[MESSAGE_AHEAD]) + sizeof(message) + 16);
+    __builtin_prefetch(&next[ITEM_AHEAD].from->lengths[next[ITEM_AHEAD].index]);
+    item_ref ahead = next[MESSAGE_AHEAD];
+    prefetch_to_read(item_data(ahead), ahead.from->lengths[ahead.index]);
+    __builtin_prefetch(ahead.from->tails.data + ahead.from->items[ahead.index].tail_start);
     if (space < 0) return;
     const state_cache *cache = self->state->cache;
     cache_expect(cache, (uint32_t)space,

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/bytes.h"
+#include "base/prefetch.h"
 #include "state/cache.h"
 
 // While an entry is frozen, the committer reads its lengths, `space`, `present` and bytes.
@@ -49,8 +50,6 @@ static inline table_slot *table_find(const entry_table *self, uint32_t hash, uin
         }
     }
 }
-
-enum { CACHE_LINE_BYTES = 64 };
 
 // For a key's rows in this many keyspaces, from the one that the hash is for.
 void table_prefetch_entries(const entry_table *self, uint32_t hash, uint32_t space_count);
