@@ -33,7 +33,6 @@ test  openssl           program openssl
 test  gzip              program gzip
 test  zstd              program zstd
 test  sqlite3           program sqlite3
-test  curl              program curl
 java  default-jdk-headless program javac
 java  maven             program mvn
 lint  clang-format      program clang-format

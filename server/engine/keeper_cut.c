@@ -50,11 +50,13 @@ static void cut_times(pipeline *owner, size_t index) {
 
 // A fold updates each row once, so it is put off until the journal has cost as much as it will.
 // Recovery and `neap get` have to read the journal, which is why it is not kept for long.
-static bool is_fold_due(const state_keeper *self, const cache_backlog *all) {
+// Somebody waits for the checkpoint of a reload, so that one folds only if it is long overdue.
+static bool is_fold_due(const state_keeper *self, const cache_backlog *all, bool is_reload) {
     enum { FEW_ROWS = 8192, JOURNALED_PER_FOLDED = 10, MAX_JOURNAL_AGE_MS = 30000 };
     if (all->has_spilled || all->is_full) return true;
     if (self->journaled_count == 0) return all->changed <= FEW_ROWS;
-    return self->journaled_count + all->changed > JOURNALED_PER_FOLDED * all->unfolded ||
+    size_t most_journaled = all->unfolded * JOURNALED_PER_FOLDED * (is_reload ? 3 : 1);
+    return self->journaled_count + all->changed > most_journaled ||
            clock_steady_ms() > self->folded_ms + MAX_JOURNAL_AGE_MS;
 }
 
@@ -68,7 +70,7 @@ static void freeze_caches(pipeline *owner, bool is_last) {
     }
     if (self->journaled_count == 0) self->folded_ms = clock_steady_ms();
     self->has_spilled = all.has_spilled;
-    self->folds = is_last || is_fold_due(self, &all);
+    self->folds = is_last || is_fold_due(self, &all, owner->has_unsaved_version);
     self->frozen_count = 0;
     for (size_t i = 0; i < owner->shape.worker_count; i++) {
         self->frozen_counts[i] = cache_freeze(state_of(owner, i)->cache, self->folds);

@@ -55,11 +55,8 @@ def reload_often(bench: Bench, keys: int) -> None:
         place.output("load", COUNTS, "--set", f"input={source}", "--set", f"version={version}")
         return time.perf_counter()
 
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with ThreadPoolExecutor(1) as pool, place.running("serve", **pipes) as server:
+    with ThreadPoolExecutor(1) as pool, place.serving(stdout=subprocess.PIPE) as server:
         listening = pool.submit(note_arrivals, server.stdout.fileno(), arrivals)
-        while not (place.scratch / "data" / "admin.sock").exists():
-            time.sleep(0.01)
         load(0)
         while (status := place.status("counts"))["events_in"] < 3 * LINES_PER_FRAME:
             time.sleep(0.1)
