@@ -183,4 +183,6 @@ typedef struct connector_class {
     void (*settle)(const char *pipeline, const char *server_directory);
     const source_class *source; // NULL if it cannot be one
     const sink_class *sink;
+    // See client.h. Its `check` comes from any thread, also while the pipeline runs.
+    const struct client_class *client;
 } connector_class;

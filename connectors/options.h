@@ -17,7 +17,8 @@ typedef enum option_type {
     OPTION_VALUES = 1 << 7,   // a list that stays in Lua; arrives as its length
 } option_type;
 
-typedef enum option_role { FOR_SOURCE = 1, FOR_SINK = 2, FOR_BOTH = 3 } option_role;
+// A spec may have several roles, joined with `|`.
+typedef enum option_role { FOR_SOURCE = 1, FOR_SINK = 2, FOR_BOTH = 3, FOR_CLIENT = 4 } option_role;
 
 // A list of specs ends with a zeroed one. A name such as "roll.time" is a member of a table.
 // "config.*" stands for any member; those arrive as text, also if they are numbers or booleans.
