@@ -12,18 +12,6 @@ local EARLIER_CRASH = { ["file.cut"] = "file.written:30", ["file.tidied"] = "fil
 -- Whether a recovery reaches these depends on what the first crash left.
 local LATER_CRASHES = { "file.cut:1", "file.tidied:1", "file.renamed:1", "file.opened:2" }
 
-local function listed_points()
-  local header = assert(io.open "server/base/fault.h")
-  local points = {}
-  for name in header:read("*a"):gmatch 'X%([%u%d_]+,[%s\\]*"([^"]+)"%)' do
-    -- The Kafka sink's tests try those of the outbox.
-    if not name:find "^outbox%." then points[#points + 1] = name end
-  end
-  header:close()
-  assert(#points > 0, "fault.h lists no points")
-  return points
-end
-
 describe("a crash at a fault point, and another during recovery", function()
   local subject, chunks
   local round = 0
@@ -62,7 +50,8 @@ describe("a crash at a fault point, and another during recovery", function()
     subject:assert_undisturbed(("%s, then %s, with %d workers"):format(fault, later, workers))
   end
 
-  for _, point in ipairs(listed_points()) do
+  -- Those of the outbox are in kafka_sink_spec.lua.
+  for _, point in ipairs(trial.points("^outbox%.", true)) do
     it("leaves the bytes of an undisturbed run: " .. point, function()
       for _, pass in ipairs(ONCE_A_RUN[point] and { 1 } or PASSES) do crash_at(point, pass) end
     end)

@@ -149,4 +149,16 @@ function trial.chunks(count)
   return chunks
 end
 
+-- The fault points whose names match the pattern or, with `others`, the rest.
+function trial.points(pattern, others)
+  local header = assert(io.open "server/base/fault.h")
+  local points = {}
+  for name in header:read("*a"):gmatch 'X%([%u%d_]+,[%s\\]*"([^"]+)"%)' do
+    if (name:find(pattern) == nil) == (others == true) then points[#points + 1] = name end
+  end
+  header:close()
+  assert(#points > 0, "fault.h lists no such points")
+  return points
+end
+
 return trial
