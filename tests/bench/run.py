@@ -19,6 +19,7 @@ from neighbours import measure_neighbours
 from peers import PEERS
 from queue_hop import measure_queues
 from reloads import measure_reloads
+from topics import compare_topic_latency, compare_topics
 from workloads import CACHE, HERE, ROOT, WORKLOADS
 
 SCALING_WORKLOAD = WORKLOADS["translate"]
@@ -74,6 +75,8 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "state": measure_large_state,
     "reloads": measure_reloads,
     "queues": measure_queues,
+    "kafka": compare_topics,
+    "kafka-latency": compare_topic_latency,
     "http": measure_posts,
     "idle": measure_idle_server,
     "neighbours": measure_neighbours,

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Only names Flink's jars. flink.py has Maven resolve them, and gives flink.version. -->
+<!-- Only names Flink's jars. jvm.py has Maven resolve them, and flink.py gives flink.version. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>neap</groupId>
