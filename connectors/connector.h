@@ -71,7 +71,7 @@ typedef enum read_result {
 typedef struct partition_facts {
     const char *name; // as batches have it
     bool has_unread;
-    int64_t changed_ms; // when it was last written, if it is a file; otherwise 0
+    int64_t changed_ms; // when it was last written, if that is known; otherwise 0
 } partition_facts;
 
 typedef void partition_visitor(void *context, const partition_facts *facts);

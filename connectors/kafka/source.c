@@ -29,13 +29,12 @@ static void source_free(kafka_source *self) {
 
 static void recall_positions(kafka_source *self, const notes *saved) {
     char topic[PARTITION_NAME_BYTES];
-    int32_t number;
-    int64_t next;
+    kafka_position position;
     note one;
     for (size_t cursor = 0; notes_next(saved, &cursor, &one);) {
         if (strcmp(one.key, CLUSTER_NOTE) == 0) self->scout.cluster_id = text_copy(one.value);
-        if (position_read(&one, topic, &number, &next) && source_terms_want(&self->terms, topic))
-            partition_add(&self->partitions, topic, number, next);
+        if (position_read(&one, topic, &position) && source_terms_want(&self->terms, topic))
+            partition_add(&self->partitions, position);
     }
 }
 
@@ -105,8 +104,8 @@ static void list_partitions(void *source, partition_visitor *visit, void *contex
     for (size_t i = 0; i < self->partitions.count; i++) {
         const kafka_partition *one = self->partitions.items[i];
         if (one->is_missing) continue;
-        visit(context,
-              &(partition_facts){one->name, !self->is_surveyed || fetcher_lag(self, one) > 0});
+        bool has_unread = !self->is_surveyed || fetcher_lag(self, one) > 0;
+        visit(context, &(partition_facts){one->name, has_unread, one->grown_ms});
     }
     pthread_mutex_unlock(&self->lock);
 }
@@ -125,13 +124,12 @@ static uint64_t source_lag(void *source) {
 static void source_stored(void *source, const notes *positions) {
     kafka_source *self = source;
     char topic[PARTITION_NAME_BYTES];
-    int32_t number;
-    int64_t next;
+    kafka_position position;
     note one;
     pthread_mutex_lock(&self->lock);
     for (size_t cursor = 0; notes_next(positions, &cursor, &one);) {
-        if (position_read(&one, topic, &number, &next))
-            partition_find(&self->partitions, topic, number)->stored = next;
+        if (position_read(&one, topic, &position))
+            partition_find(&self->partitions, topic, position.number)->stored = position.next;
     }
     if (!self->has_news_for_group) scout_ring(&self->scout);
     self->has_news_for_group = true;

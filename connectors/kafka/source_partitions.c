@@ -4,6 +4,7 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 static int compare(const void *left, const void *right) {
@@ -31,35 +32,41 @@ kafka_partition *partition_find(const partition_table *self, const char *topic, 
     return found != NULL ? *found : NULL;
 }
 
-kafka_partition *partition_add(partition_table *self, const char *topic, int32_t number,
-                               int64_t next) {
+kafka_partition *partition_add(partition_table *self, kafka_position start) {
     kafka_partition *added = memory_zeroed(1, sizeof *added);
-    *added = (kafka_partition){.name = text_format("%s/%d", topic, number),
-                               .topic = text_copy(topic),
-                               .number = number,
-                               .next = next,
-                               .stored = next,
+    *added = (kafka_partition){.name = text_format("%s/%d", start.topic, start.number),
+                               .topic = text_copy(start.topic),
+                               .number = start.number,
+                               .next = start.next,
+                               .stored = start.next,
                                .mirrored = NO_OFFSET,
                                .end = NO_OFFSET,
-                               .stop = INT64_MAX};
+                               .stop = INT64_MAX,
+                               .grown_ms = start.grown_ms};
     tsearch(added, &self->by_name, compare);
     self->items = memory_grow(self->items, &self->capacity, self->count + 1, sizeof(void *));
     return self->items[self->count++] = added;
 }
 
-void position_note(notes *out, const char *topic, int32_t number, int64_t next) {
-    char key[PARTITION_NAME_BYTES];
-    char value[24];
-    snprintf(key, sizeof key, "%s/%d", topic, number);
-    notes_set(out, key, value, (size_t)snprintf(value, sizeof value, "%" PRId64, next));
+kafka_position position_of_entry(const rd_kafka_topic_partition_t *entry) {
+    return (kafka_position){entry->topic, entry->partition, entry->offset, clock_wall_ms()};
 }
 
-bool position_read(const note *one, char topic[static PARTITION_NAME_BYTES], int32_t *number,
-                   int64_t *next) {
+void position_note(notes *out, kafka_position position) {
+    char key[PARTITION_NAME_BYTES];
+    char value[48];
+    snprintf(key, sizeof key, "%s/%d", position.topic, position.number);
+    snprintf(value, sizeof value, "%" PRId64 " %" PRId64, position.next, position.grown_ms);
+    notes_set(out, key, value, strlen(value));
+}
+
+bool position_read(const note *one, char topic[static PARTITION_NAME_BYTES], kafka_position *out) {
     const char *slash = strchr(one->key, '/');
     if (slash == NULL || one->value == NULL) return false;
     snprintf(topic, PARTITION_NAME_BYTES, "%.*s", (int)(slash - one->key), one->key);
-    *number = (int32_t)strtol(slash + 1, NULL, 10);
-    *next = strtoll(one->value, NULL, 10);
+    char *rest;
+    *out = (kafka_position){topic, (int32_t)strtol(slash + 1, NULL, 10),
+                            strtoll(one->value, &rest, 10)};
+    out->grown_ms = strtoll(rest, NULL, 10);
     return true;
 }

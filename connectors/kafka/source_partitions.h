@@ -17,6 +17,7 @@ typedef struct kafka_partition {
     int64_t mirrored;         // what the group has been told, or NO_OFFSET
     int64_t end;              // its last stable offset when last asked, or NO_OFFSET until then
     int64_t stop;             // this run reads nothing from here on
+    int64_t grown_ms;         // when it was first seen, or last seen to have grown
     bool is_fetching;
     bool is_missing; // the cluster no longer lists it
 } kafka_partition;
@@ -31,13 +32,21 @@ typedef struct partition_table {
 
 void partition_table_free(partition_table *self);
 kafka_partition *partition_find(const partition_table *self, const char *topic, int32_t number);
-kafka_partition *partition_add(partition_table *self, const char *topic, int32_t number,
-                               int64_t next);
 
-void position_note(notes *out, const char *topic, int32_t number, int64_t next);
-// False if the note is not a position.
-bool position_read(const note *one, char topic[static PARTITION_NAME_BYTES], int32_t *number,
-                   int64_t *next);
+// What is stored of a partition.
+typedef struct kafka_position {
+    const char *topic;
+    int32_t number;
+    int64_t next;
+    int64_t grown_ms;
+} kafka_position;
+
+kafka_partition *partition_add(partition_table *self, kafka_position start);
+// For a partition that is seen for the first time.
+kafka_position position_of_entry(const rd_kafka_topic_partition_t *entry);
+void position_note(notes *out, kafka_position position);
+// False if the note is not a position. `out` points into `topic`.
+bool position_read(const note *one, char topic[static PARTITION_NAME_BYTES], kafka_position *out);
 
 static inline bool partition_is_done(const kafka_partition *self) {
     return self->is_missing || self->next >= self->stop;

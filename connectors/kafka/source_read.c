@@ -109,7 +109,8 @@ static bool take_error(filling *self, const rd_kafka_message_t *message, error *
 static void finish_partition(filling *self) {
     const kafka_partition *one = self->partition;
     if (one == NULL || one->next == self->first) return;
-    position_note(&self->out->position, one->topic, one->number, one->next);
+    position_note(&self->out->position,
+                  (kafka_position){one->topic, one->number, one->next, one->grown_ms});
     if (partition_is_done(one)) scout_ring(&self->source->scout);
 }
 

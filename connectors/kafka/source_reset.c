@@ -11,10 +11,8 @@ static bool note_place(inquiry *ask, const source_terms *terms, kafka_place plac
     offset_list *found = is_seen ? cluster_find_place(ask, &view, place, err) : NULL;
     if (found != NULL) {
         notes_set(out, CLUSTER_NOTE, view.id, strlen(view.id));
-        for (int i = 0; i < found->cnt; i++) {
-            const rd_kafka_topic_partition_t *one = &found->elems[i];
-            position_note(out, one->topic, one->partition, one->offset);
-        }
+        for (int i = 0; i < found->cnt; i++)
+            position_note(out, position_of_entry(&found->elems[i]));
         rd_kafka_topic_partition_list_destroy(found);
     }
     cluster_view_free(&view);

@@ -85,8 +85,7 @@ static bool save_starts(kafka_source *self, const cluster_view *view, const offs
         notes_set(&changes, CLUSTER_NOTE, view->id, strlen(view->id));
     for (const rd_kafka_topic_partition_t *one = starts->elems; one < starts->elems + starts->cnt;
          one++) {
-        if (known(self, one) == NULL)
-            position_note(&changes, one->topic, one->partition, one->offset);
+        if (known(self, one) == NULL) position_note(&changes, position_of_entry(one));
     }
     pthread_mutex_lock(&self->host_lock);
     bool is_saved = changes.packed.length == 0 || self->host == NULL ||
@@ -101,7 +100,7 @@ static void add_partitions(kafka_source *self, const offset_list *starts) {
     for (const rd_kafka_topic_partition_t *one = starts->elems; one < starts->elems + starts->cnt;
          one++) {
         if (known(self, one) != NULL) continue;
-        partition_add(&self->partitions, one->topic, one->partition, one->offset);
+        partition_add(&self->partitions, position_of_entry(one));
     }
     self->has_news_for_group = self->is_durable;
     pthread_mutex_unlock(&self->lock);
@@ -139,6 +138,7 @@ static survey_result place_partitions(kafka_source *self, cluster_view *view, er
 
 static void note_ends(kafka_source *self, const cluster_view *view, bool stops_here) {
     const kafka_place *stop = &self->terms.stop;
+    int64_t now_ms = clock_wall_ms();
     pthread_mutex_lock(&self->lock);
     for (size_t i = 0; i < self->partitions.count; i++)
         self->partitions.items[i]->is_missing = true;
@@ -147,7 +147,9 @@ static void note_ends(kafka_source *self, const cluster_view *view, bool stops_h
         if (one == NULL) continue;
         one->is_missing = self->scout.has_stopped && one->end == NO_OFFSET;
         if (self->scout.has_stopped) continue;
-        one->end = view->ends->elems[i].offset;
+        int64_t end = view->ends->elems[i].offset;
+        if (end > one->end && end > one->next) one->grown_ms = now_ms;
+        one->end = end;
         if (stop->kind == PLACE_OFFSET) one->stop = stop->value;
         if (stops_here && one->end < one->stop) one->stop = one->end;
     }

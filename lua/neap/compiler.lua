@@ -219,6 +219,25 @@ local function exit_of_source(program, source)
   return (build(steps.timestamp, source, { f = function() return context.time end, forward = forward }))
 end
 
+local BLIND_TO_KEYS = {
+  map = true, filter = true, flat_map = true, each = true, route = true, branch = true, merge = true, timestamp = true,
+  key_by = true, sink = true,
+}
+
+---Whether a record's key has to become a Lua string, which costs more than parsing a small event.
+---@param node neap.Node
+---@return boolean
+local function needs_key(node)
+  for _, consumer in ipairs(node.consumers) do
+    if not BLIND_TO_KEYS[consumer.kind] or (consumer.level or 0) > 0 then return true end
+    for _, f in pairs(consumer.endpoint and consumer.endpoint.functions or { consumer.f }) do
+      if wants_meta(f, 1) then return true end
+    end
+    if consumer.kind ~= "key_by" and needs_key(consumer) then return true end
+  end
+  return false
+end
+
 ---@param level_count integer
 ---@param keyspaces neap.Keyspace[]
 ---@return neap.Programs
@@ -227,7 +246,10 @@ return function(level_count, keyspaces)
   for i, source in ipairs(graph.sources) do
     local program = new_program(0, source)
     program.convert = converter(source.endpoint)
-    program.drain = build(links.source, source, { f = program.convert, forward = exit_of_source(program, source) })
+    program.drain = build(links.source, source, {
+      f = program.convert, forward = exit_of_source(program, source),
+      given = { needs_key = source.endpoint.class.has_envelopes and needs_key(source) },
+    })
     programs.sources[i] = program
   end
   for level = 1, level_count - 1 do programs.levels[level] = compile_level(level, keyspaces) end

@@ -11,13 +11,15 @@ function links.source(parts)
   local state, type = document[0], parts.node.endpoint.type
   local as_bytes = type ~= nil and type.from_bytes ~= nil
   local has_envelopes, tombstone = parts.node.endpoint.class.has_envelopes, parts.kit.tombstone
+  local needs_key = parts.given.needs_key
   local event, context, envelope, ffi_string = parts.event, parts.context, stage.envelope, parts.kit.ffi_string
   return function()
     while true do
       local found = C.stage_next_record(stage, as_bytes)
       if found == C.FOUND_NOTHING then return end
       if has_envelopes then
-        event.key = context.lineage ~= 0 and envelope.key ~= nil and ffi_string(envelope.key, envelope.key_length)
+        event.key = needs_key and context.lineage ~= 0 and envelope.key ~= nil
+          and ffi_string(envelope.key, envelope.key_length)
       end
       local value = tombstone
       if not has_envelopes or found ~= C.FOUND_TOMBSTONE then

@@ -106,7 +106,7 @@ function steps.sink(parts)
       local key, headers = event.key or nil, nil
       if key_of then key = wrapping.key(key_of(value)) end
       if headers_of then headers = wrapping.headers(headers_of(value)) end
-      C.stage_wrap(stage, index, key, key and #key or 0, headers, rawequal(value, kit.tombstone))
+      C.stage_wrap(stage, index, key, key and #key or 0, not key_of, headers, rawequal(value, kit.tombstone))
     end
     anchor[1] = value
     local result = C.stage_write(stage, index, target, target and #target or 0, C.WRITE_VALUE)

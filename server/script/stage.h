@@ -156,8 +156,8 @@ void stage_resume(stage *self, int32_t held);
 // Sets `envelope` to the current event's eid, headers and lineage.
 void stage_describe(stage *self);
 // Prepares the current event's envelope for a sink that wants one, ahead of stage_write.
-// `headers` is NULL for the event's own.
-void stage_wrap(stage *self, uint32_t sink, const char *key, size_t key_length,
+// `headers` is NULL for the event's own. With `keeps_key`, a NULL key stands for its record's.
+void stage_wrap(stage *self, uint32_t sink, const char *key, size_t key_length, bool keeps_key,
                 const buffer *headers, bool is_tombstone);
 // A lineage that covers this one and that of the row last loaded.
 int32_t stage_add_lineage(stage *self, int32_t lineage);

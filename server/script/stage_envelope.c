@@ -55,7 +55,7 @@ void stage_describe(stage *self) {
     facts->lineage_length = (uint32_t)(lineage.end - lineage.at);
 }
 
-void stage_wrap(stage *self, uint32_t sink, const char *key, size_t key_length,
+void stage_wrap(stage *self, uint32_t sink, const char *key, size_t key_length, bool keeps_key,
                 const buffer *headers, bool is_tombstone) {
     envelope *facts = &self->envelope;
     stage_describe(self);
@@ -63,8 +63,10 @@ void stage_wrap(stage *self, uint32_t sink, const char *key, size_t key_length,
     facts->has_time = true;
     facts->source_ms = (int64_t)self->context.source_time;
     facts->eid = 0;
-    facts->key = key;
-    facts->key_length = (uint32_t)key_length;
+    if (key != NULL || !keeps_key) {
+        facts->key = key;
+        facts->key_length = (uint32_t)key_length;
+    }
     facts->is_tombstone = is_tombstone;
     if (headers != NULL) {
         facts->headers = headers->data;

@@ -65,6 +65,15 @@ describe("the positions of the Kafka source", function()
     assert.same({ "4", "5" }, rig:sorted_lines())
   end)
 
+  it("remember that a partition is silent, so that it holds no window back from run to run", function()
+    kafka:grow(topic, 2)
+    rig:script(topic, { idle = "1ms" },
+      ":window { size = '1s', grace = '0s' }:reduce('n', { seed = 0, add = function(n) return n + 1 end })")
+    rig:run "--data data"
+    kafka:produce(topic, { { partition = 0, value = "4" } })
+    assert.same({ "1", "1" }, { unpack(rig:run "--data data", 1, 2) })
+  end)
+
   it("stop the pipeline once they have expired, until it is reset", function()
     rig:script(topic, { limit = 1 })
     rig:run "--data data"

@@ -29,6 +29,25 @@ describe("the Kafka source", function()
       rig:run())
   end)
 
+  it("passes keys and headers on to a topic, whether or not a step looks at them", function()
+    local headers = { { "hop", "a" }, { "hop", "b" }, { "raw", "\0\255" }, { "none" } }
+    local topic = topic_with {
+      { key = "\255a", value = '{"v":1}', headers = headers, time = T0 }, { key = "", value = "" }, { value = "null" },
+      { key = "d" },
+    }
+    local wanted = rig.kafka:consume(topic)
+    for _, step in ipairs { "", ":map(function(v) return v end)", ":map(function(v, _) return v end)" } do
+      local copy, unkeyed = rig.kafka:topic(), rig.kafka:topic()
+      rig.space:script(([[
+        local function sink(topic, key) return neap.kafka(topic, { brokers = "%s", format = "bytes", key = key }) end
+        neap.from(%s)%s:to(sink("%s", function() return nil end)):to(sink "%s")
+      ]]):format(rig.kafka.address, rig:source(topic, { format = "bytes" }), step, unkeyed, copy))
+      rig:run()
+      assert.same(wanted, rig.kafka:await_records(copy, 4))
+      assert.is_nil(rig.kafka:await_records(unkeyed, 4)[1].key)
+    end
+  end)
+
   it("tells an empty value, the text null and a tombstone apart", function()
     local topic = topic_with {
       { key = "a", value = '{"v":1}' }, { key = "b", value = "" }, { key = "c", value = "null" },
