@@ -22,6 +22,7 @@ static const kafka_setting DEFAULTS[] = {
 static const kafka_setting FIXED[] = {
     {"enable.partition.eof", "true"}, // transaction markers move the position, but never arrive
     {"auto.offset.reset", "error"},
+    {"message.max.bytes", "262144"}, // it limits no record here, but no fetch may be smaller
     {"enable.auto.commit", "false"},
     {"enable.auto.offset.store", "false"},
     {"auto.commit.enable", "false"},

@@ -83,13 +83,13 @@ void group_leave(kafka_group *self, rd_kafka_t *handle) {
     if (self->topics.length == 0) return;
     self->topics.length = 0;
     rd_kafka_unsubscribe(handle);
-    group_serve(handle);
+    group_serve(self, handle);
     self->is_seated = false;
 }
 
-// Errors that arrive here are about topics, which the source looks after itself.
-bool group_serve(rd_kafka_t *handle) {
+bool group_serve(kafka_group *self, rd_kafka_t *handle) {
     for (rd_kafka_message_t *news; (news = rd_kafka_consumer_poll(handle, 0)) != NULL;) {
+        error_set(&self->complaint, "%s", rd_kafka_message_errstr(news));
         rd_kafka_message_destroy(news);
     }
     return rd_kafka_fatal_error(handle, NULL, 0) != RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID;

@@ -11,6 +11,7 @@ typedef struct kafka_group {
     buffer topics;  // subscribed to
     bool is_seated; // the group has finished rebalancing, and takes commits
     bool has_changed; // it has rebalanced since the caller cleared this
+    error complaint;  // librdkafka's last, or ""
 } kafka_group;
 
 void group_init(kafka_group *self, const connector_host *host);
@@ -22,7 +23,7 @@ rd_kafka_conf_t *group_configure(const kafka_group *self, const options *given, 
 void group_join(kafka_group *self, rd_kafka_t *handle, const offset_list *partitions);
 void group_leave(kafka_group *self, rd_kafka_t *handle);
 // Serves rebalances. False if another process has taken the seat.
-bool group_serve(rd_kafka_t *handle);
+bool group_serve(kafka_group *self, rd_kafka_t *handle);
 
 typedef struct group_roll {
     bool has_us;

@@ -99,5 +99,6 @@ bool scout_open(kafka_source *self, error *err);
 void *scout_main(void *source);
 // Any thread. Has the scout look at what has changed.
 void scout_ring(kafka_scout *self);
+bool scout_is_closing(kafka_source *self);
 // Serves the clients until the bell rings, or for that long. False once the source is closing.
 bool scout_rest(kafka_source *self, int64_t wait_ms);

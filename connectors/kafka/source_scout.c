@@ -65,6 +65,10 @@ static bool flag(kafka_source *self, const bool *which) {
     return is_set;
 }
 
+bool scout_is_closing(kafka_source *self) {
+    return flag(self, &self->is_closing);
+}
+
 static void tell_host(kafka_source *self, const char *trouble) {
     pthread_mutex_lock(&self->host_lock);
     if (self->host != NULL) self->host->set_trouble(self->host, trouble);
@@ -89,7 +93,7 @@ bool scout_rest(kafka_source *self, int64_t wait_ms) {
     eventfd_read(scout->bell, &(eventfd_t){0});
     rd_kafka_poll(scout->asker.handle, 0);
     rd_kafka_poll(self->fetcher.client.handle, 0);
-    if (self->is_durable && !group_serve(scout->asker.handle)) {
+    if (self->is_durable && !group_serve(&scout->group, scout->asker.handle)) {
         error cause;
         error_set(&cause,
                   "a second instance has taken its place in the group \"%s\"; to share the work, "
@@ -97,7 +101,7 @@ bool scout_rest(kafka_source *self, int64_t wait_ms) {
                   scout->group.name);
         fail(self, &cause);
     }
-    return !flag(self, &self->is_closing);
+    return !scout_is_closing(self);
 }
 
 static bool is_hopeless(kafka_source *self, survey_result result, int64_t troubled_ms) {
@@ -150,7 +154,7 @@ static int64_t survey_and_report(kafka_source *self) {
     if (result == SURVEY_DONE) {
         look_for_strangers(scout);
         tell_host(self, scout->stranger.message[0] != '\0' ? scout->stranger.message : NULL);
-    } else if (!flag(self, &self->is_closing)) {
+    } else if (!scout_is_closing(self)) {
         report(self, result, began_ms, &cause);
     }
     scout->last_result = result;

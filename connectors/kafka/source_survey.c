@@ -7,25 +7,32 @@
 #include "base/memory.h"
 #include "connectors/kafka/source_parts.h"
 
-enum { ROLL_CALL_INTERVAL_MS = 10 };
+enum { ROLL_CALL_INTERVAL_MS = 10, JOIN_MS = 4000 };
+
+// A group that runs on Kafka's newer protocol lists no members to this client, not even itself.
+static void describe_exclusion(const kafka_group *group, error *out) {
+    const char *complaint = group->complaint.message;
+    error_set(out, "the group \"%s\" gives it no seat: %s", group->name,
+              complaint[0] != '\0' ? complaint
+                                   : "other consumers seem to use it; stop them, or give this one "
+                                     "another `group`");
+}
 
 // Each of two that start at once joins before it looks again, so at least one sees the other.
 static survey_result claim_group(kafka_source *self, const cluster_view *view, error *err) {
     kafka_scout *scout = &self->scout;
-    int64_t due_ms = clock_steady_ms() + scout->ask.timeout_ms;
+    int64_t due_ms = clock_steady_ms() + scout->ask.timeout_ms + JOIN_MS;
     for (group_roll roll; group_call_roll(&scout->group, &scout->ask, &roll, err);) {
-        if (roll.stranger.message[0] != '\0') {
-            group_leave(&scout->group, scout->asker.handle);
-            *err = roll.stranger;
-            return SURVEY_OUTSEATED;
+        if (roll.stranger.message[0] == '\0') {
+            group_join(&scout->group, scout->asker.handle, view->ends);
+            scout->has_claimed = roll.has_us;
+            if (scout->has_claimed) return SURVEY_DONE;
+            if (scout_rest(self, ROLL_CALL_INTERVAL_MS) && clock_steady_ms() < due_ms) continue;
+            describe_exclusion(&scout->group, &roll.stranger);
         }
-        group_join(&scout->group, scout->asker.handle, view->ends);
-        scout->has_claimed = roll.has_us;
-        if (scout->has_claimed) return SURVEY_DONE;
-        if (!scout_rest(self, ROLL_CALL_INTERVAL_MS) || clock_steady_ms() > due_ms) {
-            inquiry_fail(&scout->ask, RD_KAFKA_RESP_ERR__TIMED_OUT, err);
-            break;
-        }
+        if (!scout_is_closing(self)) group_leave(&scout->group, scout->asker.handle);
+        *err = roll.stranger;
+        return SURVEY_OUTSEATED;
     }
     error_wrap(err, "the group \"%s\"", scout->group.name);
     return SURVEY_UNANSWERED;

@@ -100,6 +100,38 @@ describe("a followed topic", function()
     assert.same({ before, members }, { sockets(), kafka:members(rig.group) })
   end)
 
+  it("has a lag while a transaction is open, and none for its marker", function()
+    local topic = kafka:topic()
+    kafka:produce(topic, { "1", "2" }, { transaction = "open" })
+    rig:script(topic)
+    local server = serve()
+    server:await("p", "to lag", function(status) return status.sources[1].lag == 2 end)
+    assert.same({}, rig:lines())
+    kafka:end_transaction "commit"
+    process.await("the group to know", function() return kafka:offsets(rig.group, topic)[1] == 3 end)
+    assert.same({ { "1", "2" }, 0 }, { rig:lines(), server:status("p").sources[1].lag })
+  end)
+
+  it("reads every partition while another consumer joins its group and leaves, and says so", function()
+    local topic = kafka:topic { partitions = 2 }
+    local function produce(a, b)
+      kafka:produce(topic, { { partition = 0, value = a }, { partition = 1, value = b } })
+    end
+    produce("1", "2")
+    rig:script(topic)
+    local server = serve()
+    rig:await_lines(2)
+    kafka:join(rig.group, topic, "classic")
+    await_trouble(server, 'another member (client "java-member"')
+    produce("3", "4")
+    rig:await_lines(4)
+    kafka:leave()
+    await_trouble(server)
+    produce("5", "6")
+    process.await("the group to know", function() return table.concat(kafka:offsets(rig.group, topic)) == "33" end)
+    assert.same({ "1", "2", "3", "4", "5", "6" }, rig:sorted_lines())
+  end)
+
   it("closes windows once a silent partition is idle", function()
     local topic = kafka:topic { partitions = 2 }
     local records = {}
@@ -132,7 +164,10 @@ describe("a followed topic", function()
 
   it("keeps its seat and little memory behind a blocked sink", function()
     local topic = kafka:topic { partitions = 4 }
-    local record, count = '"' .. ("x"):rep(9998) .. '"', 200000
+    -- 2 GB, which compresses about as well as JSON does.
+    local noise = {}
+    for i = 1, 5000 do noise[i] = string.char(math.random(97, 122)) end
+    local record, count = '"' .. table.concat(noise):rep(20) .. '"', 20000
     kafka:produce(topic, { record }, { rounds = count, config = { ["compression.type"] = "lz4" } })
     rig.space:script(("neap.from(%s):to(neap.stdout())"):format(
       rig:source(topic, { config = { ["session.timeout.ms"] = 1500, ["heartbeat.interval.ms"] = 100 } })))
@@ -143,11 +178,12 @@ describe("a followed topic", function()
     local members = kafka:members(rig.group)
     process.sleep(3)
     assert.same({ 1, members }, { #members, kafka:members(rig.group) })
-    for _ = 2, count - 1000 do pipe:read(#record + 1) end
+    for _ = 2, count - 100 do pipe:read(#record + 1) end
     local peak_kb = tonumber(rig.space:read(("/proc/%d/status"):format(run.pid)):match "VmHWM:%s*(%d+)")
-    assert.equal(1000 * (#record + 1), #pipe:read "*a")
+    assert.equal(100 * (#record + 1), #pipe:read "*a")
     pipe:close()
     assert.equal(0, run:wait())
-    assert.is_true(peak_kb > 0)
+    local is_sanitized = rig.space.binary:find "/address/neap$" or rig.space.binary:find "/thread/neap$"
+    assert.truthy(peak_kb < 120000 or is_sanitized, peak_kb .. " kB")
   end)
 end)

@@ -141,12 +141,25 @@ describe("the positions of the Kafka source", function()
     rig:script(topic)
     local first = rig.space:start "run p.lua --data data --follow"
     rig:await_lines(3)
-    kafka:produce(topic, { "4" })
-    rig.space:script(("neap.from(%s):to(neap.stdout())"):format(rig:source(topic)), "second.lua")
-    local second = rig.space:start "run second.lua --data other --follow"
-    kafka:produce(topic, { "5" })
-    assert.same({ 1, "" }, { second:wait(), second.out() })
-    assert.matches("has another member.*cluster", second.err())
+    local function start(name, options)
+      rig.space:script(("neap.from(%s):to(neap.stdout())"):format(rig:source(topic, options)), name .. ".lua")
+      return rig.space:start(("run %s.lua --data %s --follow"):format(name, name))
+    end
+    -- The others wait out the same session, and so share this test.
+    local taken = kafka:name()
+    kafka:join(taken, topic, "consumer")
+    local refused = {
+      ["has another member.*cluster"] = start "second",
+      ["other consumers seem to use it"] = start("third", { group = taken }),
+      ["no seat: .*Invalid session timeout"] = start("fourth",
+        { group = kafka:name(), config = { ["session.timeout.ms"] = 100 } }),
+    }
+    kafka:produce(topic, { "4", "5" })
+    for message, run in pairs(refused) do
+      assert.same({ 1, "" }, { run:wait(), run.out() })
+      assert.matches(message, run.err())
+    end
+    kafka:leave()
     first:signal "TERM"
     assert.same({ status = 0, out = "", err = "" }, first.finish())
     assert.same({ "1", "2", "3", "4", "5" }, rig:lines())

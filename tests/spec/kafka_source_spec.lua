@@ -110,7 +110,7 @@ describe("the Kafka source", function()
       rig.kafka:produce(topic, { tostring(i) }, { config = { ["compression.type"] = kind } })
     end
     rig.kafka:produce(topic, { large, "5" })
-    rig:script(topic)
+    rig:script(topic, { config = { ["message.max.bytes"] = 8e6 } }) -- as a sink with the same `config` needs
     assert.is_true(table.concat(rig:run(), " ") == "1 2 3 4 " .. large .. " 5")
   end)
 

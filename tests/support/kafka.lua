@@ -165,6 +165,15 @@ function Kafka:members(group)
   return ask(self, "members", { group = group })
 end
 
+-- Has a Java consumer join a group, and waits until it has a partition. `protocol` is "classic" or "consumer".
+function Kafka:join(group, topic, protocol)
+  ask(self, "join", { group = group, topic = topic, protocol = protocol })
+end
+
+function Kafka:leave()
+  ask(self, "leave", {})
+end
+
 -- For SCRAM-SHA-256.
 function Kafka:add_user(name, password)
   ask(self, "add_user", { name = name, password = password })

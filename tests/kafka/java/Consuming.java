@@ -12,10 +12,11 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
-/** Reads a topic from its start to its present end, outside any group. */
+/** Reads a topic from its start to its present end, outside any group; or sits in a group. */
 final class Consuming {
     private final String address;
     private final Topics topics;
+    private KafkaConsumer<byte[], byte[]> member;
 
     Consuming(String address, Topics topics) {
         this.address = address;
@@ -41,6 +42,21 @@ final class Consuming {
             facts.put("value", text(record.value()));
         }
         return facts;
+    }
+
+    void join(String group, String topic, String protocol) {
+        Map<String, Object> settings = Map.of(
+                "bootstrap.servers", address, "group.id", group, "group.protocol", protocol,
+                "enable.auto.commit", false, "client.id", "java-member");
+        member = new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
+        member.subscribe(List.of(topic));
+        while (member.assignment().isEmpty()) {
+            member.poll(Duration.ofMillis(20));
+        }
+    }
+
+    void leave() {
+        member.close();
     }
 
     List<Map<String, Object>> consume(String topic, boolean uncommitted) throws Exception {

@@ -55,6 +55,8 @@ public final class Tool {
             case "set_offsets" -> topics.setOffsets(group, topic, request.get("offsets"));
             case "add_user" -> topics.addUser(request.get("name").asText(), request.get("password").asText());
             case "end_transaction" -> producing.endTransaction(request.get("outcome").asText());
+            case "join" -> consuming.join(group, topic, request.get("protocol").asText());
+            case "leave" -> consuming.leave();
             case "ends" -> {
                 return topics.ends(topic);
             }
