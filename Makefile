@@ -27,7 +27,7 @@ NOT_UNDER_TSAN := tests/spec/runaway_spec.lua tests/faults/bad_neighbours_spec.l
 RUN_TESTS = trap 'tests/services.sh stop kafka' EXIT; \
 	SERVICE_OWNER=$$$$ luajit tools/run_tests.lua $(JOBS) build/test-logs
 
-.PHONY: default setup demo test test-sanitized lint format bench
+.PHONY: default setup demo demo-kafka test test-sanitized lint format bench
 
 default:
 	@tools/packages.sh check build
@@ -39,6 +39,9 @@ setup:
 demo: setup
 	@$(MAKE) $(PARALLEL) -s all
 	@tools/demo.sh $(BUILD)/neap examples/$(EXAMPLE)
+
+demo-kafka:
+	@$(MAKE) demo EXAMPLE=kafka
 
 test:
 	@tools/packages.sh install build test $(if $(ORACLE)$(KAFKA),java)

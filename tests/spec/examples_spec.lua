@@ -34,8 +34,9 @@ describe("the example", function()
     it(name .. " writes what is expected, also on a second run", function()
       space:shell(("cp -R %s/. . && rm -rf out"):format(quote(EXAMPLES .. "/" .. name)))
       for _ = 1, 2 do
-        local result = space:read "run.sh"
-          and space:spawn(("NEAP=%s PORT=%d exec ./run.sh"):format(quote(space.binary), http.free_port())).finish()
+        local settings = ("NEAP=%s SERVICES=%s PORT=%d"):format(
+          quote(space.binary), quote(space.root .. "/tests/services.sh"), http.free_port())
+        local result = space:read "run.sh" and space:spawn(settings .. " exec ./run.sh").finish()
           or space:neap("run " .. name .. ".lua")
         assert.equal(0, result.status, result.err)
         assert.same(files_in "expected", files_in "out")
