@@ -164,6 +164,9 @@ typedef struct sink_class {
     // Each event is then a packed envelope and its payload, with no line end. JSON is the default
     // format, whatever the target. The sink has no `write` without events.
     bool wants_envelopes;
+    format default_format; // with envelopes, in place of JSON
+    // An event with no key fails, unless a text as `key` or `stream` gives all events theirs.
+    bool needs_keys;
     // A remote sink has this, `guarantee`, `wants_envelopes` and perhaps `check_target`. An outbox
     // then stands in for the other functions; see publisher.h.
     const struct publisher_class *publisher;
@@ -174,7 +177,7 @@ typedef struct connector_class {
     const char *argument; // the option that the constructor takes first, or NULL
     // All but `name`, `format` and `type`, which every connector has. The engine's encoder reads a
     // sink's `columns`, `delimiter`, `header` and `formulas`, if they are declared, and its `key`
-    // and `headers` functions fill the envelope.
+    // and `headers` functions fill the envelope. A `value` function gives what is encoded.
     const option_spec *options;
     // Optional; at load, with no input or output. Refuses values that their types alone allow.
     bool (*check)(const options *given, option_role role, format kind, error *err);

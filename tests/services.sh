@@ -13,6 +13,30 @@ set -eu
 build_kafka() { MAKEFLAGS='' make -s -C "$root" kafka; }
 run_kafka() { exec "$root/tests/kafka/java.sh" Broker "$root/tests/kafka/broker.properties" "$directory"; }
 
+# Debian's redis-server package starts a service. Its program is only a link to this one from
+# redis-tools, which goes by the name that it is called by. `extra.conf` adds settings.
+build_redis() { command -v redis-check-rdb >/dev/null || "$root/tools/packages.sh" install test; }
+run_redis() {
+    [ -s "$directory/port" ] ||
+        (cd "$root" && luajit -e 'print(require("tests.support.http").free_port())') >"$directory/port"
+    cd "$directory"
+    ln -sf "$(command -v redis-check-rdb)" redis-server
+    port=$(cat port)
+    earlier=$(wc -l <log)
+    (
+        exec 8>&-
+        until tail -n "+$((earlier + 1))" log | grep -q 'Ready to accept'; do
+            is_running || exit
+            sleep 0.02
+        done
+        echo "redis://127.0.0.1:$port" >address
+    ) &
+    # What it has written to its log file outlasts a SIGKILL without any sync.
+    printf '%s\n' 'bind 127.0.0.1' "port $port" 'save ""' 'appendonly yes' 'appendfsync no' >redis.conf
+    [ ! -e extra.conf ] || cat extra.conf >>redis.conf
+    exec ./redis-server redis.conf
+}
+
 fail() {
     printf '%s\n' "$@" >&2
     exit 1
@@ -61,7 +85,8 @@ stop_service() {
 
 case "${1:-} ${2:-}" in
 start\ kafka | kill\ kafka | stop\ kafka) ;;
-*) fail "usage: $0 start|kill|stop kafka [DIRECTORY]" ;;
+start\ redis | kill\ redis | stop\ redis) ;;
+*) fail "usage: $0 start|kill|stop kafka|redis [DIRECTORY]" ;;
 esac
 root=$(realpath "$(dirname "$0")/..")
 service=$2

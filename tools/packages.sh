@@ -21,6 +21,7 @@ build libssl-dev        module  libcrypto
 build libutf8proc-dev   module  libutf8proc
 build libmicrohttpd-dev module  libmicrohttpd
 build librdkafka-dev    module  rdkafka
+build libhiredis-dev    module  hiredis
 build libmimalloc-dev   library mimalloc
 build libcctz-dev       library cctz
 build tzdata            file    /usr/share/zoneinfo/UTC
@@ -33,6 +34,7 @@ test  openssl           program openssl
 test  gzip              program gzip
 test  zstd              program zstd
 test  sqlite3           program sqlite3
+test  redis-tools       program redis-check-rdb
 java  default-jdk-headless program javac
 java  maven             program mvn
 lint  clang-format      program clang-format
@@ -42,6 +44,7 @@ bench python3           program python3
 bench lua-cjson         lua     cjson
 bench time              file    /usr/bin/time
 bench zstd              program zstd
+bench redis-tools       program redis-cli
 bench wrk               program wrk
 '
 

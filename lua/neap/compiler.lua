@@ -230,7 +230,9 @@ local BLIND_TO_KEYS = {
 local function needs_key(node)
   for _, consumer in ipairs(node.consumers) do
     if not BLIND_TO_KEYS[consumer.kind] or (consumer.level or 0) > 0 then return true end
-    for _, f in pairs(consumer.endpoint and consumer.endpoint.functions or { consumer.f }) do
+    local sink = consumer.endpoint
+    if sink and sink.class.needs_keys and not (sink.key or sink.functions.key) then return true end
+    for _, f in pairs(sink and sink.functions or { consumer.f }) do
       if wants_meta(f, 1) then return true end
     end
     if consumer.kind ~= "key_by" and needs_key(consumer) then return true end

@@ -12,10 +12,11 @@ local endpoint = {}
 ---@field argument string? the option that the constructor takes first
 ---@field source table<string, string>? each option's kinds, if it can be a source
 ---@field sink table<string, string>?
----@field has_envelopes boolean these four are as in connectors/connector.h
+---@field has_envelopes boolean these five are as in connectors/connector.h
 ---@field has_times boolean
 ---@field has_eids boolean
 ---@field wants_envelopes boolean
+---@field needs_keys boolean
 
 ---@class neap.Connector what a constructor such as neap.file returns
 ---@field class neap.ConnectorKind
@@ -33,6 +34,7 @@ local endpoint = {}
 ---@field target function? computes where each event goes
 ---@field functions table<string, function> the options that are, by name
 ---@field default string? where it goes if that gives nil
+---@field key string? of all a sink's events
 ---@field values table? that a list source holds in Lua
 ---@field columns string[]?
 ---@field idle number?
@@ -189,6 +191,7 @@ local function resolve(connector, role)
   if given.format and not FORMATS[given.format] then
     error(('there is no format "%s"; %s'):format(given.format, options.suggest(given.format, FORMATS)), 0)
   end
+  if class.needs_keys and not made.functions.key then made.key = given.key or given.stream end
   if given.type ~= nil then apply_type(made, role, given) end
   decode_listed_text(made)
   return made

@@ -97,15 +97,19 @@ function steps.sink(parts)
   local wants_envelope = parts.node.endpoint.class.wants_envelopes
   local functions, wrapping = parts.node.endpoint.functions, kit.wrapping
   local key_of, headers_of = parts.call(functions.key, 1), parts.call(functions.headers, 1)
+  local value_of, needs_key = parts.call(functions.value, 1), parts.node.endpoint.class.needs_keys
+  local fixed_key = parts.node.endpoint.key
   local noun = parts.node.endpoint.kind == "file" and "a path" or "a name"
   return function(value)
     stage.step = id
     local target = f and target_text(f(value), default, noun)
     if check then value = check(value) end
     if wants_envelope then
-      local key, headers = event.key or nil, nil
+      local key, headers = fixed_key or event.key or nil, nil
       if key_of then key = wrapping.key(key_of(value)) end
+      if needs_key and not key then wrapping.refuse_keyless(key_of ~= nil) end
       if headers_of then headers = wrapping.headers(headers_of(value)) end
+      if value_of and not rawequal(value, kit.tombstone) then value = wrapping.value(value_of(value)) end
       C.stage_wrap(stage, index, key, key and #key or 0, not key_of, headers, rawequal(value, kit.tombstone))
     end
     anchor[1] = value

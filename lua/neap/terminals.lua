@@ -1,5 +1,7 @@
 -- The sources and sinks in the graph, and their names, under which their positions are stored.
+local C = require "neap.c"
 local endpoint = require "neap.endpoint"
+local ffi = require "ffi"
 local graph = require "neap.graph"
 local mistake = require "neap.mistake"
 
@@ -10,6 +12,18 @@ local by_name = {}
 ---@type table<neap.Connector, neap.Node>
 local by_connector = {}
 
+---Names are stored and shown, so they leave out the parts of a URL that can hold a credential.
+---@param url string
+---@return string
+local function public_part(url)
+  local scheme, host, path = url:match "^(.-://)([^/?#]*)([^?#]*)"
+  if not scheme then return "" end
+  local shown = ffi.gc(ffi.new "buffer", C.buffer_free) --[[@as any]]
+  C.secret_redact(shown, url, #url)
+  local keeps_path = path == "" or ffi.string(shown.data, shown.length):find(path, 1, true)
+  return scheme .. host:match "[^@]*$" .. (keeps_path and path or "")
+end
+
 ---@param connector neap.Connector
 ---@return string
 local function default_name(connector)
@@ -17,6 +31,11 @@ local function default_name(connector)
   local target = given[class.argument or ""]
   if class.kind ~= "list" and type(target) == "table" then target = table.concat(target, ",") end
   if type(target) == "function" then target = given.dir end
+  if class.argument == "url" then target = public_part(target) end
+  if class.kind == "redis" then
+    if given.stream then return ("redis:%s#%s"):format(target, given.stream) end
+    return graph.numbered(("redis:%s#%s"):format(target, given.command or "set"))
+  end
   if class.kind == "stdin" then return class.kind end
   if type(target) ~= "string" then return graph.numbered(class.kind) end
   local name = class.kind .. ":" .. target
@@ -46,7 +65,7 @@ local function refuse_second(connector, name, role)
   if not connector.given.name and first.node.kind ~= role then
     remedy = "a pipeline cannot write to its own input"
   elseif not connector.given.name then
-    remedy = "keep one in a variable, and use it in both places"
+    remedy = "keep one in a variable, and use it in both places; if they differ, give one a `name`"
   end
   mistake.raise_at(connector.place, ('two connectors are named "%s" (the other is at %s); %s')
     :format(name, mistake.describe(first.connector.place), remedy))

@@ -1,4 +1,4 @@
--- The key and headers that a sink's own functions give an event.
+-- The key, headers and value that a sink's own functions give an event.
 local C = require "neap.c"
 local exact = require "neap.exact"
 local ffi = require "ffi"
@@ -17,6 +17,18 @@ local field = ffi.new "header_field" --[[@as any]]
 function wrapping.key(key)
   if rawequal(key, nil) or rawequal(key, lazy.null) then return nil end
   return keys.text(key)
+end
+
+---@param has_function boolean
+function wrapping.refuse_keyless(has_function)
+  error(has_function and "`key` returned nil" or "the event has no key; give the sink a `key`, or use :key_by", 0)
+end
+
+---@param item any
+---@return any
+function wrapping.value(item)
+  if rawequal(item, nil) then error("`value` returned nil; neap.tombstone would delete the key", 0) end
+  return item
 end
 
 ---@param name any

@@ -26,6 +26,7 @@ static bool prepare_form(pipeline *self, port *sink, error *err) {
     form->format = planned->format == FORMAT_AUTO && path ? format_of_path(path) : planned->format;
     form->wants_envelopes = planned->connector->sink->wants_envelopes;
     form->wants_origins = planned->connector->sink->publisher != NULL;
+    if (form->format == FORMAT_AUTO) form->format = planned->connector->sink->default_format;
     if (form->wants_envelopes && form->format == FORMAT_AUTO) form->format = FORMAT_JSONL;
     form->delimiter = option_text(&planned->options, "delimiter", "")[0];
     form->header = option_flag(&planned->options, "header", true);

@@ -72,6 +72,7 @@ static void push_request(lua_State *lua, const script *source, stage *work) {
         set_flag(lua, "has_times", connector->source && connector->source->has_times);
         set_flag(lua, "has_eids", connector->source && connector->source->has_eids);
         set_flag(lua, "wants_envelopes", connector->sink && connector->sink->wants_envelopes);
+        set_flag(lua, "needs_keys", connector->sink && connector->sink->needs_keys);
         lua_rawseti(lua, -2, i + 1);
     }
     lua_setfield(lua, -2, "connectors");

@@ -6,11 +6,21 @@ extern const connector_class KAFKA_CONNECTOR;
 extern const connector_class LIST_CONNECTOR;
 extern const connector_class NULL_CONNECTOR;
 extern const connector_class QUEUE_CONNECTOR;
+extern const connector_class REDIS_CONNECTOR;
 extern const connector_class STDIN_CONNECTOR;
 extern const connector_class STDOUT_CONNECTOR;
 extern const connector_class TICK_CONNECTOR;
 
 const connector_class *const CONNECTORS[] = {
-    &FILE_CONNECTOR,  &HTTP_CONNECTOR,  &KAFKA_CONNECTOR,  &LIST_CONNECTOR, &NULL_CONNECTOR,
-    &QUEUE_CONNECTOR, &STDIN_CONNECTOR, &STDOUT_CONNECTOR, &TICK_CONNECTOR, NULL,
+    &FILE_CONNECTOR,
+    &HTTP_CONNECTOR,
+    &KAFKA_CONNECTOR,
+    &LIST_CONNECTOR,
+    &NULL_CONNECTOR,
+    &QUEUE_CONNECTOR,
+    &REDIS_CONNECTOR,
+    &STDIN_CONNECTOR,
+    &STDOUT_CONNECTOR,
+    &TICK_CONNECTOR,
+    NULL,
 };
