@@ -17,11 +17,13 @@ enum {
 static const char SILENCE[] =
     "no broker answers; check `brokers`, and that security.protocol in `config` suits its port";
 
-// On librdkafka's threads. A failed connection also reaches `on_error`, and a source and a sink
-// may well share one `config`. Its own debug lines come only if `config` asks for them.
+// On librdkafka's threads. A failed connection also reaches `on_error`, a broker's first client
+// waits for its coordinators to load, and a source and a sink may well share one `config`. Its own
+// debug lines come only if `config` asks for them.
 static void on_log(const rd_kafka_t *handle, int level, const char *facility, const char *text) {
     const kafka_client *self = rd_kafka_opaque(handle);
-    bool is_expected = strcmp(facility, "FAIL") == 0 || strcmp(facility, "CONFWARN") == 0;
+    bool is_expected = strcmp(facility, "FAIL") == 0 || strcmp(facility, "CONFWARN") == 0 ||
+                       strstr(text, "load in progress") != NULL;
     log_level ours = level == SYSLOG_DEBUG                   ? LOG_INFO
                      : is_expected || level > SYSLOG_WARNING ? LOG_DEBUG
                                                              : LOG_WARN;

@@ -89,6 +89,7 @@ void group_leave(kafka_group *self, rd_kafka_t *handle) {
 
 bool group_serve(kafka_group *self, rd_kafka_t *handle) {
     for (rd_kafka_message_t *news; (news = rd_kafka_consumer_poll(handle, 0)) != NULL;) {
+        self->complaint_code = news->err;
         error_set(&self->complaint, "%s", rd_kafka_message_errstr(news));
         rd_kafka_message_destroy(news);
     }
@@ -105,6 +106,8 @@ static void read_roll(const kafka_group *self, const rd_kafka_ConsumerGroupDescr
             out->has_us |= strcmp(instance, self->instance) == 0;
             continue;
         }
+        out->must_yield |= instance == NULL || strncmp(instance, "neap-", strlen("neap-")) != 0 ||
+                           strcmp(instance, self->instance) < 0;
         error_set(&out->stranger,
                   "the group \"%s\" has another member (client \"%s\" at %s), and both would read "
                   "every record; stop that one, give this one another `group`, or share the work "

@@ -12,6 +12,7 @@ typedef struct kafka_group {
     bool is_seated; // the group has finished rebalancing, and takes commits
     bool has_changed; // it has rebalanced since the caller cleared this
     error complaint;  // librdkafka's last, or ""
+    rd_kafka_resp_err_t complaint_code;
 } kafka_group;
 
 void group_init(kafka_group *self, const connector_host *host);
@@ -27,7 +28,8 @@ bool group_serve(kafka_group *self, rd_kafka_t *handle);
 
 typedef struct group_roll {
     bool has_us;
-    error stranger; // a message about a member of another pipeline or program, or ""
+    bool must_yield; // of instances that join at once, all but one must
+    error stranger;  // a message about a member of another pipeline or program, or ""
 } group_roll;
 
 bool group_call_roll(const kafka_group *self, inquiry *ask, group_roll *out, error *err);

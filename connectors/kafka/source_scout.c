@@ -2,7 +2,6 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/random.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -104,6 +103,12 @@ bool scout_rest(kafka_source *self, int64_t wait_ms) {
     return !scout_is_closing(self);
 }
 
+static void lose_sight(kafka_source *self) {
+    pthread_mutex_lock(&self->lock);
+    self->is_surveyed = false;
+    pthread_mutex_unlock(&self->lock);
+}
+
 static bool is_hopeless(kafka_source *self, survey_result result, int64_t troubled_ms) {
     kafka_scout *scout = &self->scout;
     if (result == SURVEY_OUTSEATED) return troubled_ms >= PATIENCE_WITH_MEMBER_MS;
@@ -121,9 +126,7 @@ static void report(kafka_source *self, survey_result result, int64_t began_ms, c
                        kafka_client_cause(&scout->asker) == RD_KAFKA_RESP_ERR_NO_ERROR;
     bool has_timed_out = may_be_slow && scout->ask.code < 0;
     if (has_timed_out && scout->ask.timeout_ms < LONGEST_TIMEOUT_MS) scout->ask.timeout_ms *= 2;
-    pthread_mutex_lock(&self->lock);
-    self->is_surveyed = false;
-    pthread_mutex_unlock(&self->lock);
+    lose_sight(self);
     if (is_hopeless(self, result, troubled_ms)) {
         fail(self, cause);
     } else if (!may_be_slow || troubled_ms >= SILENCE_WORTH_A_WORD_MS) {
@@ -158,11 +161,7 @@ static int64_t survey_and_report(kafka_source *self) {
         report(self, result, began_ms, &cause);
     }
     scout->last_result = result;
-    if (result == SURVEY_DONE) return scout->survey_interval_ms;
-    // By chance, so that of two who have met in the group one gets there first the next time.
-    uint8_t chance = 0;
-    getrandom(&chance, sizeof chance, 0);
-    return RETRY_INTERVAL_MS + 2 * chance;
+    return result == SURVEY_DONE ? scout->survey_interval_ms : 2 * (int64_t)RETRY_INTERVAL_MS;
 }
 
 // Returns whether the group knows all that is stored. Those positions are only for show, so a
@@ -204,7 +203,9 @@ static void watch(kafka_source *self) {
             continue;
         }
         int64_t soon_ms = clock_steady_ms() + RETRY_INTERVAL_MS;
-        bool has_cause = has_heard_of_error(self) || scout->group.has_changed;
+        bool has_error = has_heard_of_error(self);
+        if (has_error) lose_sight(self);
+        bool has_cause = has_error || scout->group.has_changed;
         if (has_cause && scout->last_result == SURVEY_DONE && soon_ms < survey_due_ms)
             survey_due_ms = soon_ms;
         if (clock_steady_ms() >= survey_due_ms) {

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "connectors/kafka/source_parts.h"
 
-enum { ROLL_CALL_INTERVAL_MS = 10, JOIN_MS = 4000 };
+enum { ROLL_CALL_INTERVAL_MS = 10, JOIN_MS = 4000, SEATING_MS = 10000 };
 
 // A group that runs on Kafka's newer protocol lists no members to this client, not even itself.
 static void describe_exclusion(const kafka_group *group, error *out) {
@@ -16,6 +16,15 @@ static void describe_exclusion(const kafka_group *group, error *out) {
               complaint[0] != '\0' ? complaint
                                    : "other consumers seem to use it; stop them, or give this one "
                                      "another `group`");
+}
+
+// A member cannot leave before it has its seat, which takes 6 s by default if two join a new group.
+static void yield_seat(kafka_source *self, int64_t due_ms) {
+    kafka_group *group = &self->scout.group;
+    while (group->topics.length > 0 && !group->is_seated && clock_steady_ms() < due_ms) {
+        if (!scout_rest(self, due_ms - clock_steady_ms())) return;
+    }
+    group_leave(group, self->scout.asker.handle);
 }
 
 // Each of two that start at once joins before it looks again, so at least one sees the other.
@@ -27,10 +36,17 @@ static survey_result claim_group(kafka_source *self, const cluster_view *view, e
             group_join(&scout->group, scout->asker.handle, view->ends);
             scout->has_claimed = roll.has_us;
             if (scout->has_claimed) return SURVEY_DONE;
+            if (kafka_is_refusal(scout->group.complaint_code)) {
+                inquiry_fail(&scout->ask, scout->group.complaint_code, err);
+                scout->group.complaint_code = RD_KAFKA_RESP_ERR_NO_ERROR;
+                break;
+            }
             if (scout_rest(self, ROLL_CALL_INTERVAL_MS) && clock_steady_ms() < due_ms) continue;
             describe_exclusion(&scout->group, &roll.stranger);
+            yield_seat(self, due_ms);
+        } else if (roll.must_yield) {
+            yield_seat(self, clock_steady_ms() + SEATING_MS);
         }
-        if (!scout_is_closing(self)) group_leave(&scout->group, scout->asker.handle);
         *err = roll.stranger;
         return SURVEY_OUTSEATED;
     }
@@ -162,9 +178,9 @@ static void note_ends(kafka_source *self, const cluster_view *view, bool stops_h
     }
     self->is_surveyed = view->gap.message[0] == '\0';
     self->scout.has_stopped |= stops_here && self->is_surveyed;
-    self->has_fixed_ends =
-        self->is_surveyed &&
-        (self->scout.has_stopped || stop->kind == PLACE_OFFSET || stop->kind == PLACE_TIME);
+    bool has_own_ends =
+        view->ends->cnt > 0 && (stop->kind == PLACE_OFFSET || stop->kind == PLACE_TIME);
+    self->has_fixed_ends = self->is_surveyed && (self->scout.has_stopped || has_own_ends);
     pthread_mutex_unlock(&self->lock);
 }
 

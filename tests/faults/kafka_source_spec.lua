@@ -68,14 +68,14 @@ describe("the Kafka source", function()
   it("holds event time and shows trouble while the broker is down, and then goes on", function()
     local kafka, now = rig.kafka, os.time() * 1000
     local topic = kafka:topic()
-    kafka:produce(topic, { { time = now - now % 4000 - 60000, value = "1" } })
+    kafka:produce(topic, { { time = now - now % 6000 - 60000, value = "1" } })
     rig:script(topic, { idle = "2s" },
-      ":window { size = '4s', grace = '0s' }:reduce('n', { seed = 0, add = function(n) return n + 1 end })")
+      ":window { size = '6s', grace = '0s' }:reduce('n', { seed = 0, add = function(n) return n + 1 end })")
     local run = rig.space:start "run p.lua --data data --follow"
     process.await("a commit", function() return kafka:offsets(rig.group, topic)[1] == 1 end)
     kafka:kill()
     process.await("trouble", function() return run.err():find "cannot connect to Kafka" end)
-    process.sleep(4)
+    process.sleep(5)
     assert.same({}, rig:lines())
     kafka:restart()
     assert.same({ "1" }, rig:await_lines(1))

@@ -150,15 +150,19 @@ describe("the positions of the Kafka source", function()
     kafka:join(taken, topic, "consumer")
     local refused = {
       ["has another member.*cluster"] = start "second",
-      ["other consumers seem to use it"] = start("third", { group = taken }),
+      ['the group "' .. taken:gsub("%-", "%%-")] = start("third", { group = taken }),
       ["no seat: .*Invalid session timeout"] = start("fourth",
         { group = kafka:name(), config = { ["session.timeout.ms"] = 100 } }),
     }
+    local contested = { group = kafka:name() }
+    local rivals = { start("left", contested), start("right", contested) }
     kafka:produce(topic, { "4", "5" })
     for message, run in pairs(refused) do
       assert.same({ 1, "" }, { run:wait(), run.out() })
       assert.matches(message, run.err())
     end
+    process.await("a rival to give up", function() return rivals[1]:poll() or rivals[2]:poll() end)
+    assert.equal("1\n2\n3\n4\n5\n", rivals[1].out() .. rivals[2].out())
     kafka:leave()
     first:signal "TERM"
     assert.same({ status = 0, out = "", err = "" }, first.finish())

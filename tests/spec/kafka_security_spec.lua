@@ -24,6 +24,8 @@ describe("a secured broker", function()
     end
     local kafka = Kafka.own {
       listeners = table.concat(listeners, ","),
+      ["authorizer.class.name"] = "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+      ["allow.everyone.if.no.acl.found"] = "true", ["super.users"] = "User:ANONYMOUS",
       ["ssl.keystore.type"] = "PEM", ["ssl.keystore.location"] = keys:path "broker.pem",
       ["ssl.truststore.type"] = "PEM", ["ssl.truststore.location"] = keys:path "client.crt",
       ["listener.name.ssl.ssl.client.auth"] = "required",
@@ -92,6 +94,21 @@ describe("a secured broker", function()
       assert.is_nil(text:find "horse")
     end
   end)
+
+  for _, case in ipairs {
+    { "topic", "describe", "cannot read .*/0: .*Topic authorization failed" },
+    { "topic", "create", "cannot read the topic .*Topic authorization failed" },
+    { "group", "create", "the group .*Group authorization failed" },
+    { "group", "describe", "the group .*Group authorization failed" },
+  } do
+    it(("names the right that is lacking if it may only %s the %s"):format(case[2], case[1]), function()
+      local guarded = rig.kafka:topic()
+      rig.kafka:produce(guarded, { "1" })
+      rig.kafka:restrict(case[1], case[1] == "topic" and guarded or rig.group, case[2])
+      log_in("PLAIN", PASSWORD, guarded)
+      assert.matches(case[3], rig:fail "--data data")
+    end)
+  end
 
   it("is read with SCRAM, or says that this librdkafka is too old for Kafka 4", function()
     log_in("SCRAM-SHA-256", PASSWORD)

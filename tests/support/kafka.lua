@@ -174,6 +174,11 @@ function Kafka:leave()
   ask(self, "leave", {})
 end
 
+-- Allows only this operation on a "topic" or a "group". The broker needs an authorizer.
+function Kafka:restrict(kind, name, operation)
+  ask(self, "restrict", { kind = kind, name = name, operation = operation })
+end
+
 -- For SCRAM-SHA-256.
 function Kafka:add_user(name, password)
   ask(self, "add_user", { name = name, password = password })

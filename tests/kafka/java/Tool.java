@@ -54,6 +54,8 @@ public final class Tool {
             case "trim" -> topics.trim(topic, request.get("partition").asInt(), request.get("before").asLong());
             case "set_offsets" -> topics.setOffsets(group, topic, request.get("offsets"));
             case "add_user" -> topics.addUser(request.get("name").asText(), request.get("password").asText());
+            case "restrict" -> topics.restrict(request.get("kind").asText(), request.get("name").asText(),
+                    request.get("operation").asText());
             case "end_transaction" -> producing.endTransaction(request.get("outcome").asText());
             case "join" -> consuming.join(group, topic, request.get("protocol").asText());
             case "leave" -> consuming.leave();

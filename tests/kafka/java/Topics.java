@@ -19,8 +19,15 @@ import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.acl.AccessControlEntry;
+import org.apache.kafka.common.acl.AclBinding;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.acl.AclPermissionType;
 import org.apache.kafka.common.errors.GroupIdNotFoundException;
 import org.apache.kafka.common.errors.RetriableException;
+import org.apache.kafka.common.resource.PatternType;
+import org.apache.kafka.common.resource.ResourcePattern;
+import org.apache.kafka.common.resource.ResourceType;
 
 /** Topics, groups and users. Lists of offsets are by partition. */
 final class Topics {
@@ -120,6 +127,14 @@ final class Topics {
             }
             throw failure;
         }
+    }
+
+    void restrict(String kind, String name, String operation) throws Exception {
+        AclBinding rule = new AclBinding(
+                new ResourcePattern(ResourceType.fromString(kind), name, PatternType.LITERAL),
+                new AccessControlEntry("User:*", "*", AclOperation.fromString(operation), AclPermissionType.ALLOW));
+        admin.createAcls(List.of(rule)).all().get();
+        await(() -> !admin.describeAcls(rule.toFilter()).values().get().isEmpty());
     }
 
     void addUser(String name, String password) throws Exception {
