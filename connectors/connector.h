@@ -37,6 +37,7 @@ struct connector_host {
     bool feeds_table; // a source's records replace the rows of one
     notes saved;      // as of the last commit before `open`, one for each key
     const char *pipeline;
+    struct script *script; // during `open` and `reset`, for connectors that have `take_script`
     bool rests; // a sink sets this in `open` if it needs no checkpoint while nothing is written
     struct store *store; // NULL unless `durable`; for connectors whose events are in it
 
@@ -64,6 +65,7 @@ typedef enum read_result {
     READ_BATCH,  // the batch holds records, a new position, or both; there may be more
     READ_WAIT,   // nothing for now; `wake` follows when there may be
     READ_BEHIND, // the same, but it has not reached its present end: a network is in between
+    READ_BUSY,   // as READ_BEHIND, but it may take long, so nothing waits for it
     READ_END,    // nothing more in this run
     READ_FAILED, // the pipeline stops
 } read_result;
@@ -102,6 +104,9 @@ typedef struct source_class {
     // Optional; loop thread, also during `read`. The run was asked to stop, and this source alone
     // is still read. It hands over what is already on its way, and soon gives READ_END.
     void (*wind_down)(void *self);
+    // Optional; committer thread, after the last checkpoint. Waits at most this long for what has
+    // to follow `committed` or `stored`, and is called again unless it returns true.
+    bool (*finish)(void *self, int64_t most_ms);
     // Loop thread, after the last `read`. The loop runs on until closing handles are done.
     void (*close)(void *self);
     // Optional; while no run is under way, with a host that has no loop, notes or functions. Adds
@@ -184,6 +189,10 @@ typedef struct connector_class {
     // Optional; loop thread, under `neap serve`. A version runs, with or without this connector, so
     // whatever the server keeps for the ones that are no longer open can go.
     void (*settle)(const char *pipeline, const char *server_directory);
+    // Only for a connector that runs its functions in VMs of its own (server/custom). Any thread;
+    // a reload has kept it open. A sink gets its publisher as `self`.
+    void (*take_script)(void *self, const struct script *next);
+    bool is_step;               // scripts write :KIND(...) in place of a constructor
     const source_class *source; // NULL if it cannot be one
     const sink_class *sink;
     // See client.h. Its `check` comes from any thread, also while the pipeline runs.

@@ -72,6 +72,8 @@ typedef enum send_result {
     SEND_FAILED,  // `disconnect` follows, and another try later
 } send_result;
 
+typedef enum manage_result { MANAGE_GOES_ON, MANAGE_STORE_FAILED, MANAGE_GIVES_UP } manage_result;
+
 typedef struct publisher_class {
     // Loop thread. Does not wait for the target. A failure keeps the pipeline from starting.
     void *(*open)(publisher_host *host, error *err);
@@ -88,6 +90,9 @@ typedef struct publisher_class {
     void (*disconnect)(void *self);
     // Optional; another thread, once `is_stopping` is set. Cuts short a call that cannot look.
     void (*interrupt)(void *self);
+    // In place of all from `connect` to `disconnect`; see server/outbox/lending.h. It does not
+    // wait, and is called again after any change, or at `*due_ms` of the steady clock.
+    manage_result (*manage)(void *self, int64_t *due_ms, error *err);
     // Loop thread.
     void (*close)(void *self);
     // A shipment has at most this many events, and passes this size by at most one stored batch

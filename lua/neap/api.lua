@@ -91,6 +91,8 @@ return function(kinds)
     if class.kind == "null" then
       -- neap.null is both the value and, when called, the connector.
       debug.getmetatable(value.null).__call = function(_, ...) return construct(...) end
+    elseif class.is_step then
+      stream.sink_steps[class.kind] = construct
     else
       neap[class.kind] = construct
     end

@@ -79,9 +79,13 @@ local function converter(source)
       return ((format == C.FORMAT_CSV or format == C.FORMAT_TSV) and from_cells or from_values)(item)
     end
   end
-  if not values then return convert end
-  return function()
-    local item = value.copy(replay.listed_value(values))
+  if not values and not source.class.runs_functions then return convert end
+  return function(item)
+    if values then
+      item = value.copy(replay.listed_value(values))
+    elseif event.stage.task.input.format == C.FORMAT_AUTO then
+      item = replay.listed_value()
+    end
     if convert and not rawequal(item, value.tombstone) then return convert(item) end
     return item
   end

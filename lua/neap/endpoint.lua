@@ -12,6 +12,8 @@ local endpoint = {}
 ---@field argument string? the option that the constructor takes first
 ---@field source table<string, string>? each option's kinds, if it can be a source
 ---@field sink table<string, string>?
+---@field runs_functions boolean in VMs of its own
+---@field is_step boolean
 ---@field has_envelopes boolean these five are as in connectors/connector.h
 ---@field has_times boolean
 ---@field has_eids boolean
@@ -33,6 +35,7 @@ local endpoint = {}
 ---@field type table? a record type
 ---@field target function? computes where each event goes
 ---@field functions table<string, function> the options that are, by name
+---@field own_functions table<string, function> the same, for a connector that runs them itself
 ---@field default string? where it goes if that gives nil
 ---@field key string? of all a sink's events
 ---@field values table? that a list source holds in Lua
@@ -62,10 +65,16 @@ local function is_group(spec, group)
 end
 
 ---@param class neap.ConnectorKind
+---@return string
+local function call_of(class)
+  return (class.is_step and ":" or "neap.") .. class.kind
+end
+
+---@param class neap.ConnectorKind
 ---@param given any
 ---@return table<string, any>
 local function flatten(class, given)
-  local flat, owner = {}, "neap." .. class.kind
+  local flat, owner = {}, call_of(class)
   for name, item in value.pairs(given == nil and {} or options.read(given, "table", "the options of " .. owner)) do
     if type(name) == "string" and (is_group(class.source or {}, name) or is_group(class.sink or {}, name)) then
       for inner, inner_item in value.pairs((options.read(item, "table", ("`%s` of %s"):format(name, owner)))) do
@@ -112,7 +121,7 @@ local function refuse_option(connector, role, name)
     known[tostring(name):find "%." and option or option:match "[^.]*"] = true
   end
   known[class.argument or ""] = nil
-  error(("neap.%s has no option %s; %s"):format(class.kind, options.describe(name), options.suggest(name, known)), 0)
+  error(("%s has no option %s; %s"):format(call_of(class), options.describe(name), options.suggest(name, known)), 0)
 end
 
 ---@param made neap.Endpoint
@@ -123,6 +132,9 @@ local function add_option(made, name, kind, item)
   local function add(entry) table.insert(made.options, { name = name, type = kind, value = entry }) end
   if kind == "text_list" then
     for _, text in ipairs(item) do add(text) end
+  elseif kind == "function" and made.class.runs_functions then
+    made.own_functions[name] = item
+    add(0)
   elseif kind == "function" then
     made.functions[name] = item
     if name == made.class.argument then made.target = item end
@@ -176,7 +188,7 @@ local function resolve(connector, role)
   if not class[role] then error(("neap.%s cannot be a %s"):format(class.kind, role), 0) end
   local made = {
     kind = class.kind, name = given.name, place = mistake.describe(connector.place), format = given.format or "auto",
-    class = class, default = given.default, options = {}, functions = {},
+    class = class, default = given.default, options = {}, functions = {}, own_functions = {},
     columns = role == "sink" and given.columns or nil,
   }
   for name, item in pairs(given) do
@@ -184,7 +196,7 @@ local function resolve(connector, role)
     local of_any_member = type(name) == "string" and class[role][name:match "^[^.]*%.?" .. "*"]
     if of_any_member and (type(item) == "number" or type(item) == "boolean") then item = tostring(item) end
     local kinds = common or class[role][name] or of_any_member or refuse_option(connector, role, name)
-    local read, kind = options.read(item, kinds --[[@as string]], ("`%s` of neap.%s"):format(name, class.kind))
+    local read, kind = options.read(item, kinds --[[@as string]], ("`%s` of %s"):format(name, call_of(class)))
     if name == "idle" then made.idle = read end
     if not common then add_option(made, name, kind, read) end
   end
@@ -193,6 +205,7 @@ local function resolve(connector, role)
   end
   if class.needs_keys and not made.functions.key then made.key = given.key or given.stream end
   if given.type ~= nil then apply_type(made, role, given) end
+  if class.runs_functions and role == "sink" and made.format == "auto" then made.format = "values" end
   decode_listed_text(made)
   return made
 end

@@ -47,10 +47,8 @@ local function read_correlation()
 end
 
 ---@param meta neap.Meta
----@param stage any
-return function(meta, stage)
-  C.stage_describe(stage)
-  local facts = stage.envelope
+---@param facts any an envelope
+local function add_to(meta, facts)
   if facts.headers_length > 0 then
     start_reading(facts.headers, facts.headers_length)
     while C.headers_next(reader, field) do
@@ -64,3 +62,5 @@ return function(meta, stage)
   -- A record's own lineage is just its eid.
   meta.eid = facts.eid ~= 0 and meta.correlation.start or nil
 end
+
+return { add_to = add_to }

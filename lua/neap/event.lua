@@ -1,6 +1,7 @@
 -- The event that is passing through this VM: its document, its meta, and what its step has emitted.
+local C = require "neap.c"
 local copy = require "neap.copy"
-local describe_envelope = require "neap.envelope"
+local envelope = require "neap.envelope"
 local lazy = require "neap.lazy"
 
 ---@class neap.Meta
@@ -51,6 +52,14 @@ function event.isolate(value)
   return copy.within(value, document)
 end
 
+---@param partition string as a Kafka source names it
+---@return string|false topic
+---@return number|false number
+function event.split_topic(partition)
+  local topic, number = partition:match "^(.*)/(%d+)$"
+  return topic or false, tonumber(number) or false
+end
+
 ---@return neap.Meta
 function event.meta()
   local stage = event.stage
@@ -65,7 +74,10 @@ function event.meta()
     offset = record and tonumber(record.offset), line = record and record.line > 0 and tonumber(record.line) or nil,
     timer = event.timer or nil, topic = record and event.topic or nil,
   }
-  if context.lineage ~= 0 then describe_envelope(meta, stage) end
+  if context.lineage ~= 0 then
+    C.stage_describe(stage)
+    envelope.add_to(meta, stage.envelope)
+  end
   return meta
 end
 

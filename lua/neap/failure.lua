@@ -92,7 +92,6 @@ end
 ---@param caught neap.Mistake
 function failure.report_unit(program, caught)
   local stage = event.stage
-  local values = program.source and program.source.endpoint.values
   event.key = false
   if program.level > 0 then
     local key = stage.key ~= nil and ffi.string(stage.key, stage.key_length)
@@ -101,8 +100,8 @@ function failure.report_unit(program, caught)
     if fired and key == "" and not fired.node.flow.arrives_keyed then key = false end
     stage.values = stage.unit_values
     report(caught, key, bytes or text_of(stored.read))
-  elseif values and stage.task.input.format == C.FORMAT_AUTO then
-    local item = replay.listed_value(values)
+  elseif stage.task.input.format == C.FORMAT_AUTO then
+    local item = replay.listed_value(assert(program.source).endpoint.values)
     set_retry(C.ENTRY_OF_LIST, encoded(item))
     report(caught, false, text_of(select, 1, item))
   else

@@ -42,7 +42,8 @@ local AS_STREAM = "call :to_stream() first"
 
 local handles = {
   Stream = class("a stream", { group_by = "use :key_by", to_stream = "it is a stream already" }),
-  Table = class("a table", { to = AS_STREAM, each = AS_STREAM, window = AS_STREAM, reduce = "call :group_by first" }),
+  Table = class("a table", { to = AS_STREAM, each = AS_STREAM, window = AS_STREAM, processor = AS_STREAM,
+    reduce = "call :group_by first" }),
   Windowed = class("a window", {}),
   Grouped = class("a grouped table", {}),
 }

@@ -118,6 +118,15 @@ function main.try_records(source)
   return screen.try_records(programs.sources[source + 1])
 end
 
+---Runs a connector's own functions, in a VM that does nothing else.
+---@param module string in lua/neap/custom
+---@param name string the connector's
+---@param argument any
+---@return any
+function main.serve(module, name, argument)
+  return require("neap.custom.host").run(name, require("neap.custom." .. module), argument)
+end
+
 ---@param row string as the store has it
 ---@return string
 function main.row_as_json(row)

@@ -164,12 +164,12 @@ function replay.finish()
 end
 
 ---The current record's value, if it stands for one of a script's own. A dead letter brings its own.
----@param values any[]
+---@param values any[]? none if every record brings its own
 ---@return any
 function replay.listed_value(values)
   local input = event.stage.task.input
   local record = input.records[event.stage.record]
-  if record.length == 0 then return values[tonumber(record.offset) + 1] end
+  if values and record.length == 0 then return values[tonumber(record.offset) + 1] end
   return stored.read_bytes(input.data.data + record.start, record.length)
 end
 

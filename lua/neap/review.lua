@@ -39,9 +39,11 @@ end
 
 ---@param f any
 ---@param globals table
-local function check_function(f, globals)
+---@param has_one_vm boolean? so it may keep scratch values in outer variables
+local function check_function(f, globals, has_one_vm)
   if type(f) ~= "function" then return end
   local found = purity.check(f, globals)
+  if found and has_one_vm then return end
   if found then mistake.raise_at({ script = found.source, line = found.line }, found.message) end
   local script = debug.getinfo(f, "S").source:match "^@(.*)"
   if script and not getmetatable(globals) then warn_of_unknown_globals(f, script, globals) end
@@ -56,6 +58,7 @@ function review.check(globals)
     local endpoint = node.endpoint
     check_function(node.f, globals)
     for _, f in pairs(endpoint and endpoint.functions or {}) do check_function(f, globals) end
+    for _, f in pairs(endpoint and endpoint.own_functions or {}) do check_function(f, globals, true) end
     for _, item in pairs(node.given) do check_function(item, globals) end
     for _, method in ipairs { "from_bytes", "to_bytes", "to_json" } do
       check_function(endpoint and endpoint.type and rawget(endpoint.type, method), globals)

@@ -60,8 +60,7 @@ return function(program)
   event.partition = partition.length > 0 and ffi.string(partition.data, partition.length)
   event.topic = false
   if event.has_topics and event.partition then
-    local topic, number = (event.partition --[[@as string]]):match "^(.*)/(%d+)$"
-    event.topic, event.partition = topic or false, tonumber(number) or false
+    event.topic, event.partition = event.split_topic(event.partition --[[@as string]])
   end
   if #program.batchers > 0 then return run_holding(program) end
   while C.stage_open_stretch(stage, WHOLE_TASK, false) do drain(program) end

@@ -120,7 +120,21 @@ function Stream:to(sink)
   return self
 end
 
+---Constructors, by the name of their step.
+---@type table<string, fun(...: any): neap.Connector>
+local sink_steps = {}
+
+---Hands batches to `f`, which acknowledges their tokens when it is done with them. Returns this same stream.
+---@param f fun(batches: fun(): neap.Batch?)
+---@param given { window: string?, eager: integer?, count: integer?, name: string? }?
+---@return neap.Stream
+function Stream:processor(f, given)
+  node_of(self, "processor")
+  return self:to(sink_steps.processor(handles.step_function(f, "processor"), given))
+end
+
 return {
+  sink_steps = sink_steps,
   ---@param source neap.Connector
   ---@return neap.Stream
   from = function(source) return stream_of(terminals.node_for(source, "source")) end,

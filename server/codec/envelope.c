@@ -10,6 +10,7 @@ enum {
     HAS_HEADERS = 1 << 5,
     HAS_ORIGIN = 1 << 6,
     HAS_LINEAGE = 1 << 7,
+    HAS_WINDOW = 1 << 8,
 };
 
 static void write_bytes(buffer *out, const char *bytes, size_t length) {
@@ -25,11 +26,12 @@ static const char *read_bytes(value_reader *from, uint32_t *length) {
 }
 
 void envelope_pack(buffer *out, const envelope *facts) {
-    unsigned parts =
-        (facts->is_tombstone ? IS_TOMBSTONE : 0) | (facts->has_time ? HAS_TIME : 0) |
-        (facts->source_ms != 0 ? HAS_SOURCE_TIME : 0) | (facts->eid != 0 ? HAS_EID : 0) |
-        (facts->key != NULL ? HAS_KEY : 0) | (facts->headers_length > 0 ? HAS_HEADERS : 0) |
-        (facts->lineage_length > 0 ? HAS_LINEAGE : 0) | (facts->has_origin ? HAS_ORIGIN : 0);
+    unsigned parts = (facts->is_tombstone ? IS_TOMBSTONE : 0) | (facts->has_time ? HAS_TIME : 0) |
+                     (facts->source_ms != 0 ? HAS_SOURCE_TIME : 0) |
+                     (facts->eid != 0 ? HAS_EID : 0) | (facts->key != NULL ? HAS_KEY : 0) |
+                     (facts->headers_length > 0 ? HAS_HEADERS : 0) |
+                     (facts->lineage_length > 0 ? HAS_LINEAGE : 0) |
+                     (facts->has_origin ? HAS_ORIGIN : 0) | (facts->has_window ? HAS_WINDOW : 0);
     varint_write(out, parts);
     if (parts & HAS_SOURCE_TIME) varint_write_signed(out, facts->source_ms);
     if (parts & HAS_TIME) varint_write_signed(out, facts->time_ms - facts->source_ms);
@@ -37,6 +39,10 @@ void envelope_pack(buffer *out, const envelope *facts) {
     if (parts & HAS_ORIGIN) {
         varint_write(out, facts->offset);
         varint_write(out, facts->line);
+    }
+    if (parts & HAS_WINDOW) {
+        varint_write_signed(out, facts->window_start_ms - facts->time_ms);
+        varint_write_signed(out, facts->window_end_ms - facts->time_ms);
     }
     if (facts->key != NULL) write_bytes(out, facts->key, facts->key_length);
     if (parts & HAS_HEADERS) write_bytes(out, facts->headers, facts->headers_length);
@@ -53,6 +59,11 @@ void envelope_unpack(value_reader *from, envelope *out) {
         out->has_origin = true;
         out->offset = varint_read(from);
         out->line = varint_read(from);
+    }
+    if (parts & HAS_WINDOW) {
+        out->has_window = true;
+        out->window_start_ms = out->time_ms + varint_read_signed(from);
+        out->window_end_ms = out->time_ms + varint_read_signed(from);
     }
     if (parts & HAS_KEY) out->key = read_bytes(from, &out->key_length);
     if (parts & HAS_HEADERS) out->headers = read_bytes(from, &out->headers_length);

@@ -16,6 +16,8 @@ typedef struct envelope {
     uint64_t eid;      // 0, or as in lib/eid.h; the batch's partition then names the queue
     uint64_t offset;   // these two of the record that it stems from, for outboxes, if `has_origin`
     uint64_t line;
+    int64_t window_start_ms; // these two for outboxes, if `has_window`
+    int64_t window_end_ms;
     const char *key;     // NULL if it has none
     const char *headers; // from headers_add. Queues store them, so a source leaves credentials out
     const char *lineage; // for sinks, as in codec/lineage.h; a record's own lineage is its eid
@@ -24,6 +26,7 @@ typedef struct envelope {
     uint32_t lineage_length;
     bool has_time;
     bool has_origin;
+    bool has_window;
     bool is_tombstone; // it has no payload
 } envelope;
 

@@ -5,7 +5,8 @@
 
 #include "base/memory.h"
 
-static const char *const NAMES[] = {"auto", "jsonl", "json", "csv", "tsv", "lines", "bytes"};
+static const char *const NAMES[] = {"auto", "jsonl", "json",  "csv",
+                                    "tsv",  "lines", "bytes", "values"};
 
 static const struct {
     const char *extension;

@@ -10,6 +10,7 @@ typedef enum format {
     FORMAT_TSV,
     FORMAT_LINES,
     FORMAT_BYTES,
+    FORMAT_VALUES, // the encoding of state, for a sink that is written in Lua
 } format;
 
 typedef enum compression { COMPRESSION_NONE, COMPRESSION_GZIP, COMPRESSION_ZSTD } compression;

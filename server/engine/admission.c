@@ -155,7 +155,7 @@ static bool move_positions(control *self) {
     reload *change = &self->reload;
     bool is_refused = false;
     return (script_enter_directory(&change->next->script, &change->reason) &&
-            pipeline_reset(self->home.store, self->home.name, change->next->plan, &change->reset,
+            pipeline_reset(self->home.store, self->home.name, change->next, &change->reset,
                            &is_refused, &change->reason)) ||
            refuse(change, is_refused ? REFUSED_CHANGE : REFUSED_FAILURE);
 }

@@ -281,6 +281,7 @@ void *committer_main(void *argument) {
     commit_while_running(self, &point);
     if (!finish(self, &point, &err)) pipeline_fail(self, PHASE_BROKEN, &err);
     outboxes_finish(self);
+    ports_finish_sources(self);
     free_notes(point.positions, self->plan->source_count);
     free(point.receipts);
     free_notes(point.marks, self->plan->sink_count);

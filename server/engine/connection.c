@@ -125,7 +125,7 @@ static connection *open_connection(pipeline_home *home, port *user, option_role 
                          .lock = PTHREAD_MUTEX_INITIALIZER,
                          .port = user};
     bool has_outbox = role == FOR_SINK && self->class->sink->publisher != NULL;
-    self->sink = has_outbox ? &OUTBOX_SINK : self->class->sink;
+    self->sink = has_outbox ? &OUTBOX_SINK : role == FOR_SINK ? self->class->sink : NULL;
     options_copy(&self->options, &planned->options);
     self->host = (connector_host){
         .name = self->name,
@@ -138,6 +138,7 @@ static connection *open_connection(pipeline_home *home, port *user, option_role 
         .final = settings->final || home->store == NULL,
         .feeds_table = planned->table != NULL,
         .pipeline = home->name,
+        .script = user->owner->script,
         .store = home->store,
         .wake = wake,
         .set_trouble = set_trouble,
@@ -158,6 +159,13 @@ static connection *open_connection(pipeline_home *home, port *user, option_role 
     return NULL;
 }
 
+void connection_take_script(connection *self, const script *next) {
+    if (self->class->take_script == NULL) return;
+    bool has_outbox = self->sink == &OUTBOX_SINK;
+    self->class->take_script(has_outbox ? outbox_publisher(self->connector) : self->connector,
+                             next);
+}
+
 connection *connection_attach(pipeline_home *home, port *user, option_role role, error *err) {
     char *key = connection_key(user->endpoint, role);
     connection **link = &home->kept;
@@ -168,6 +176,7 @@ connection *connection_attach(pipeline_home *home, port *user, option_role role,
     *link = self->next;
     set_port(self, user);
     outboxes_take_over(self);
+    connection_take_script(self, user->owner->script);
     return self;
 }
 

@@ -21,14 +21,14 @@ typedef struct connection {
     char *name;
     options options;
     void *connector;
-    bool is_kept; // for the next version; set before the pipeline is asked to stop
+    bool is_kept;  // for the next version; set before the pipeline is asked to stop
+    bool is_spent; // by the pipeline's lock: it has been finished, and cannot be kept
     _Atomic uint64_t events;
     pthread_mutex_t lock;
     struct port *port; // by that lock; NULL between two versions
     char *trouble;     // by that lock, or NULL
 
     // If it has an outbox.
-    bool is_spent;         // by the pipeline's lock: that has been stopped
     uint32_t max_failures; // these two are the courier's
     buffer place;
     bool has_halted; // these three by `lock`
@@ -68,6 +68,8 @@ void home_close(pipeline_home *self);
 char *connection_key(const endpoint *planned, option_role role);
 // Gives the port a connection that was kept, or else opens one.
 connection *connection_attach(pipeline_home *home, struct port *user, option_role role, error *err);
+// Any thread. Tells one that stays open of the next version.
+void connection_take_script(connection *self, const script *next);
 // Closes it, unless it is to be kept.
 void connection_detach(connection *self);
 void connections_close_kept(pipeline_home *home);

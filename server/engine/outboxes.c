@@ -84,6 +84,7 @@ void outboxes_take_over(connection *kept) {
     pthread_mutex_lock(&kept->lock);
     pass_halt_on(kept);
     pthread_mutex_unlock(&kept->lock);
+    if (kept->sink == &OUTBOX_SINK) outbox_foretell(kept->connector, OUTBOX_GOES_ON);
 }
 
 bool outboxes_are_full(const pipeline *self) {
@@ -91,6 +92,15 @@ bool outboxes_are_full(const pipeline *self) {
         if (outbox_of(sink) != NULL && outbox_is_full(outbox_of(sink))) return true;
     }
     return false;
+}
+
+// With the lock. All are told together, so that they finish side by side.
+static void foretell_end(const pipeline *self, bool is_soon) {
+    for (const port *sink = self->sinks; sink < self->sinks + self->plan->sink_count; sink++) {
+        bool is_kept = sink->link->is_kept && self->has_successor && !self->failed;
+        if (outbox_of(sink) != NULL && !is_kept)
+            outbox_foretell(outbox_of(sink), is_soon ? OUTBOX_ENDS_SOON : OUTBOX_ENDS);
+    }
 }
 
 // With the lock. A run whose sources have ended waits without a limit, until it is asked to stop.
@@ -101,8 +111,9 @@ static bool may_wait(pipeline *self, const port *sink, int64_t *deadline_ms) {
         *deadline_ms = (self->interrupted ? self->interrupted_ms : now_ms) +
                        (reloads ? RELOAD_WAIT_MS : STOP_WAIT_MS);
     }
+    foretell_end(self, *deadline_ms != 0);
     outbox_figures left = outbox_await(outbox_of(sink), 0);
-    if (left.events == 0 || left.has_halted) return false;
+    if ((left.events == 0 && !left.is_busy) || left.has_halted) return false;
     // With a data directory, nothing is lost by leaving a sink that is down.
     return *deadline_ms == 0 ||
            (now_ms < *deadline_ms && !(left.is_troubled && self->store != NULL));

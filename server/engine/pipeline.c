@@ -35,8 +35,8 @@ void pipeline_stop(pipeline *self, const plan *successor) {
     }
     self->interrupted = true;
     for (port *source = self->sources; is_first && source < end; source++) {
-        source->winds_down =
-            source->link->class->source->wind_down != NULL && !source->link->is_kept;
+        source->winds_down = source->link->class->source->wind_down != NULL &&
+                             !source->link->is_kept && !source->ended;
         is_read_on |= source->winds_down;
     }
     if (is_first && !is_read_on) enter_phase(self, PHASE_STOPPING);

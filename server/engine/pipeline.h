@@ -159,6 +159,8 @@ void worker_take_program(worker *self, program *loaded);
 bool ports_open(pipeline *self, error *err);
 void ports_keep_for(pipeline *self, const plan *successor);
 void ports_close(pipeline *self);
+// Committer, after the last checkpoint.
+void ports_finish_sources(pipeline *self);
 
 // reading.c. With the lock, which it drops meanwhile. Returns false if there is nothing to try.
 bool try_to_read(worker *self);

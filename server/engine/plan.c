@@ -236,7 +236,8 @@ static bool check_endpoints(const endpoint *endpoints, size_t count, option_role
         if ((role == FOR_SINK && !check_encoding(one, err)) ||
             (connector->check != NULL &&
              !connector->check(&one->options, role, one->format, err))) {
-            return error_wrap(err, "%s: neap.%s", one->place, connector->kind);
+            return error_wrap(err, "%s: %s%s", one->place, connector->is_step ? ":" : "neap.",
+                              connector->kind);
         }
     }
     return true;

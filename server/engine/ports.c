@@ -1,6 +1,7 @@
 // Gives a pipeline its sources and sinks, and takes them away.
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "engine/pipeline.h"
@@ -78,6 +79,25 @@ void ports_keep_for(pipeline *self, const plan *successor) {
     const plan *next = successor != NULL ? successor : &(plan){0};
     choose_kept(self->sources, self->plan->source_count, next->sources, next->source_count);
     choose_kept(self->sinks, self->plan->sink_count, next->sinks, next->sink_count);
+}
+
+// A run whose sources have ended waits without a limit, until it is asked to stop.
+void ports_finish_sources(pipeline *self) {
+    enum { LOOK_MS = 50, STOP_WAIT_MS = 2000 };
+    int64_t deadline_ms = INT64_MAX;
+    for (port *source = self->sources; source < self->sources + self->plan->source_count;
+         source++) {
+        const source_class *class = source->link->class->source;
+        while (class->finish != NULL && clock_steady_ms() < deadline_ms) {
+            pthread_mutex_lock(&self->lock);
+            bool is_kept = source->link->is_kept && !self->failed;
+            bool stops = self->interrupted || self->failed || self->next_edition != NULL;
+            source->link->is_spent = !is_kept;
+            pthread_mutex_unlock(&self->lock);
+            if (stops && deadline_ms == INT64_MAX) deadline_ms = clock_steady_ms() + STOP_WAIT_MS;
+            if (is_kept || class->finish(source->connector, LOOK_MS)) break;
+        }
+    }
 }
 
 // A type's optional fields may well stay empty, so only the option counts.

@@ -68,6 +68,8 @@ static void push_request(lua_State *lua, const script *source, stage *work) {
         set_text(lua, "argument", connector->argument);
         if (connector->source) set_option_kinds(lua, "source", connector->options, FOR_SOURCE);
         if (connector->sink) set_option_kinds(lua, "sink", connector->options, FOR_SINK);
+        set_flag(lua, "runs_functions", connector->take_script != NULL);
+        set_flag(lua, "is_step", connector->is_step);
         set_flag(lua, "has_envelopes", connector->source && connector->source->has_envelopes);
         set_flag(lua, "has_times", connector->source && connector->source->has_times);
         set_flag(lua, "has_eids", connector->source && connector->source->has_eids);

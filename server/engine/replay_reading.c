@@ -56,6 +56,10 @@ static const entrance *find_entrance(const plan *planned, letter *next) {
     return NULL;
 }
 
+static bool gives_values(const connector_class *class) {
+    return strcmp(class->kind, "list") == 0 || class->take_script != NULL;
+}
+
 // `door` is NULL for a letter that its source gives again.
 typedef struct way_in {
     port *source;
@@ -75,8 +79,7 @@ static bool can_run(pipeline *owner, way_in *way) {
     }
     bool is_listed = next->format == FORMAT_AUTO;
     if (way->door == NULL &&
-        (way->source == NULL ||
-         (is_listed && strcmp(way->source->endpoint->connector->kind, "list") != 0))) {
+        (way->source == NULL || (is_listed && !gives_values(way->source->endpoint->connector)))) {
         return keep(self, "the script no longer has the source \"%.200s\"",
                     buffer_text(&next->source));
     }

@@ -65,8 +65,8 @@ static bool check_request(const plan *planned, const reset_request *request, err
 }
 
 // Outside the transaction, since a source may take its time to find the place.
-static bool find_place(store *data, const char *name, const endpoint *source, int64_t to_ms,
-                       notes *changes, error *err) {
+static bool find_place(store *data, const char *name, script *code, const endpoint *source,
+                       int64_t to_ms, notes *changes, error *err) {
     char *owner = connection_key(source, FOR_SOURCE);
     notes saved = {0};
     note old;
@@ -77,6 +77,7 @@ static bool find_place(store *data, const char *name, const endpoint *source, in
                            .format = source->format,
                            .durable = true,
                            .pipeline = name,
+                           .script = code,
                            .store = data};
     is_found = is_found && (source->connector->source->reset(&host, to_ms, changes, err) ||
                             error_wrap(err, "%s", source->name));
@@ -102,15 +103,16 @@ static bool commit_places(store *data, const char *name, const plan *planned,
     return store_end(data, written, err);
 }
 
-bool pipeline_reset(store *data, const char *name, const plan *planned,
-                    const reset_request *request, bool *is_refused, error *err) {
+bool pipeline_reset(store *data, const char *name, edition *loaded, const reset_request *request,
+                    bool *is_refused, error *err) {
+    const plan *planned = loaded->plan;
     *is_refused = !check_request(planned, request, err);
     notes *places = memory_zeroed(planned->source_count, sizeof *places);
     bool is_reset = !*is_refused;
     for (size_t i = 0; is_reset && i < planned->source_count; i++) {
         const endpoint *source = &planned->sources[i];
         if (!is_chosen(request, source)) continue;
-        is_reset = find_place(data, name, source, request->to_ms, &places[i], err);
+        is_reset = find_place(data, name, &loaded->script, source, request->to_ms, &places[i], err);
     }
     is_reset = is_reset && commit_places(data, name, planned, request, places, err);
     for (size_t i = 0; i < planned->source_count; i++) notes_free(&places[i]);

@@ -1,7 +1,7 @@
 // Moves the positions of a pipeline that is not running, so that it reads again or skips ahead.
 #pragma once
 
-#include "engine/plan.h"
+#include "engine/edition.h"
 #include "store/store.h"
 
 typedef struct reset_request {
@@ -14,5 +14,5 @@ typedef struct reset_request {
 bool reset_parse_target(const char *text, int64_t *to_ms, error *err);
 // All of it is committed, or nothing. The caller has claimed the pipeline, and is in the script's
 // directory. `*is_refused` tells a request that cannot be met from a failure.
-bool pipeline_reset(store *data, const char *name, const plan *planned,
-                    const reset_request *request, bool *is_refused, error *err);
+bool pipeline_reset(store *data, const char *name, edition *loaded, const reset_request *request,
+                    bool *is_refused, error *err);

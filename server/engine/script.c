@@ -43,6 +43,17 @@ void script_add_parameter(script *self, const char *setting) {
     free(name);
 }
 
+void script_copy(script *self, const script *original) {
+    const script_version *from = &original->version;
+    script_version *to = &self->version;
+    self->has_modules = true;
+    to->path = text_copy(from->path);
+    to->directory = from->directory != NULL ? text_copy(from->directory) : NULL;
+    buffer_append(&to->text, from->text.data, from->text.length);
+    notes_merge(&to->modules, &from->modules);
+    notes_merge(&to->parameters, &from->parameters);
+}
+
 void script_free(script *self) {
     free(self->name);
     script_version_free(&self->version);

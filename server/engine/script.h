@@ -21,4 +21,6 @@ bool script_read(script *self, error *err);
 void script_add_parameter(script *self, const char *setting);
 // Has relative paths resolve as they did for the command that loaded it.
 bool script_enter_directory(const script *self, error *err);
+// Of one that has been loaded, for VMs that count no steps and have a `memory` of their own.
+void script_copy(script *self, const script *original);
 void script_free(script *self);

@@ -9,6 +9,18 @@ void pipeline_swap(pipeline *self, edition *next) {
     pthread_mutex_unlock(&self->lock);
 }
 
+// New code may find more to read in a source that has ended.
+static void swap_in_source(port *source, const endpoint *planned) {
+    const pipeline *owner = source->owner;
+    source->endpoint = planned;
+    if (planned->connector->take_script == NULL || owner->interrupted) return;
+    connection_take_script(source->link, owner->script);
+    if (!source->ended || owner->phase != PHASE_RUNNING) return;
+    source->ended = false;
+    source->ready = true;
+    source->last_result = READ_BUSY;
+}
+
 void swap_in_edition(pipeline *self) {
     edition *next = self->edition = self->next_edition;
     self->next_edition = NULL;
@@ -16,9 +28,11 @@ void swap_in_edition(pipeline *self) {
     self->script = &next->script;
     self->plan = next->plan;
     for (size_t i = 0; i < next->plan->source_count; i++)
-        self->sources[i].endpoint = &next->plan->sources[i];
-    for (size_t i = 0; i < next->plan->sink_count; i++)
+        swap_in_source(&self->sources[i], &next->plan->sources[i]);
+    for (size_t i = 0; i < next->plan->sink_count; i++) {
         self->sinks[i].endpoint = &next->plan->sinks[i];
+        connection_take_script(self->sinks[i].link, self->script);
+    }
     for (worker *one = self->workers; one < self->workers + self->shape.worker_count; one++) {
         worker_take_program(one, next->programs[one->index]);
         if (one->state != NULL) stage_state_replan(one->state, next->plan->keyspaces);

@@ -19,10 +19,13 @@ held_batch *batch_list_take(batch_list *self) {
     return taken;
 }
 
+void held_batch_free(held_batch *self) {
+    buffer_free(&self->plain);
+    free(self);
+}
+
 void batch_list_clear(batch_list *self) {
-    for (held_batch *one; (one = batch_list_take(self)) != NULL; free(one)) {
-        buffer_free(&one->plain);
-    }
+    while (self->first != NULL) held_batch_free(batch_list_take(self));
 }
 
 void outgoing_head_pack(buffer *out, const outgoing_head *head) {
@@ -41,6 +44,33 @@ static bool unpack_head(value_reader *from, outgoing_head *out) {
     out->columns_length = varint_read(from);
     out->columns = value_take_bytes(from, out->columns_length);
     return !from->damaged && (out->format = format_named(name)) != FORMAT_AUTO;
+}
+
+static value_reader skip_events(const held_batch *self, uint64_t count) {
+    value_reader from = {self->plain.data, self->plain.data + self->plain.length};
+    from.damaged = self->plain.length == 0 || !unpack_head(&from, &(outgoing_head){0});
+    for (uint64_t i = 0; i < count && !from.damaged; i++)
+        value_take_bytes(&from, varint_read(&from));
+    return from;
+}
+
+bool held_batch_is_sound(const held_batch *self) {
+    value_reader rest = skip_events(self, self->facts.count);
+    return !rest.damaged && rest.at == rest.end;
+}
+
+held_batch *held_batch_split(held_batch *self, uint64_t count) {
+    buffer *plain = &self->plain;
+    size_t head_length = (size_t)(skip_events(self, 0).at - plain->data);
+    size_t front_length = (size_t)(skip_events(self, count).at - plain->data);
+    held_batch *front = memory_zeroed(1, sizeof *front);
+    front->facts = (outbox_batch){self->facts.first, count};
+    buffer_append(&front->plain, plain->data, front_length);
+    memmove(plain->data + head_length, plain->data + front_length, plain->length - front_length);
+    plain->length -= front_length - head_length;
+    self->facts.first += count;
+    self->facts.count -= count;
+    return front;
 }
 
 bool held_batch_unpack(held_batch *self, cargo *into) {

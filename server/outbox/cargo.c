@@ -12,7 +12,7 @@
 // With more than this waiting, the file has grown enough to be worth shrinking afterwards.
 enum { LARGE_BACKLOG_BYTES = 64 * 1024 * 1024 };
 
-static bool read_stored(outbox *self, uint64_t number, held_batch *out, error *err) {
+bool cargo_read_stored(outbox *self, uint64_t number, held_batch *out, error *err) {
     if (self->reader == NULL) self->reader = store_open_reader(self->data, err);
     buffer stored = {0};
     bool read = self->reader != NULL &&
@@ -28,7 +28,7 @@ static bool load_batch(outbox *self, error *err) {
     bool is_fresh = self->fresh.first != NULL && self->fresh.first->facts.first == load->end;
     held_batch *next = is_fresh ? batch_list_take(&self->fresh) : memory_zeroed(1, sizeof *next);
     pthread_mutex_unlock(&self->lock);
-    bool read = is_fresh || read_stored(self, load->end, next, err);
+    bool read = is_fresh || cargo_read_stored(self, load->end, next, err);
     batch_list_add(&load->batches, next);
     if (!read) return false;
     if (!held_batch_unpack(next, load)) {
@@ -39,12 +39,16 @@ static bool load_batch(outbox *self, error *err) {
     return true;
 }
 
+void cargo_note_backlog(outbox *self) {
+    self->may_shrink |= self->backlog_bytes > LARGE_BACKLOG_BYTES && self->owner.host->durable;
+}
+
 bool cargo_load(outbox *self, error *err) {
     cargo *load = &self->cargo;
     pthread_mutex_lock(&self->lock);
     uint64_t end = self->end;
     pthread_mutex_unlock(&self->lock);
-    self->may_shrink |= self->backlog_bytes > LARGE_BACKLOG_BYTES && self->owner.host->durable;
+    cargo_note_backlog(self);
     // A publisher that takes few events at a time still loads whole batches.
     while (load->end < end && load->weight < self->class->max_bytes &&
            load->count < self->class->max_events) {
@@ -52,6 +56,20 @@ bool cargo_load(outbox *self, error *err) {
     }
     refusals_apply(self);
     return true;
+}
+
+void cargo_note_delivery(outbox *self, uint64_t number, uint64_t freed_bytes) {
+    pthread_mutex_lock(&self->lock);
+    if (self->delivered == self->trimmed) self->untrimmed_since_ms = clock_steady_ms();
+    self->delivered = number;
+    self->untrimmed_bytes += freed_bytes;
+    self->backlog_bytes -= freed_bytes;
+    pthread_mutex_unlock(&self->lock);
+    pthread_cond_broadcast(&self->changed);
+    // Writing goes on meanwhile, so this errs towards waking.
+    if (2 * (self->backlog_bytes + freed_bytes) >= self->buffer_bytes) {
+        self->owner.host->wake(self->owner.host);
+    }
 }
 
 static void move_on(outbox *self, uint64_t number) {
@@ -63,17 +81,7 @@ static void move_on(outbox *self, uint64_t number) {
         batch_list_clear(&load->batches);
         load->count = load->next = load->weight = 0;
     }
-    pthread_mutex_lock(&self->lock);
-    if (self->delivered == self->trimmed) self->untrimmed_since_ms = clock_steady_ms();
-    self->delivered = number;
-    self->untrimmed_bytes += freed;
-    self->backlog_bytes -= freed;
-    pthread_mutex_unlock(&self->lock);
-    pthread_cond_broadcast(&self->changed);
-    // Writing goes on meanwhile, so this errs towards waking.
-    if (2 * (self->backlog_bytes + freed) >= self->buffer_bytes) {
-        self->owner.host->wake(self->owner.host);
-    }
+    cargo_note_delivery(self, number, freed);
 }
 
 bool cargo_advance(outbox *self, uint64_t number, error *err) {

@@ -10,6 +10,8 @@ enum { LEAST_BACKOFF_MS = 50, MOST_BACKOFF_MS = 5000, TEND_INTERVAL_MS = 1000 };
 // Checkpoints trim as they append. If none comes, the courier does it after this much.
 enum { TRIM_DELAY_MS = 500, TRIM_AT_BYTES = 32 * 1024 * 1024 };
 
+static const int64_t NEVER_MS = INT64_MAX / 2;
+
 typedef enum outcome { GOES_ON, TARGET_FAILED, STORE_FAILED, RUN_ENDS } outcome;
 
 typedef struct courier {
@@ -145,9 +147,14 @@ static outcome tend(courier *self, error *err) {
     return GOES_ON;
 }
 
+// With the lock.
+static int64_t trim_due_ms(const outbox *box) {
+    if (box->delivered == box->trimmed) return NEVER_MS;
+    return box->untrimmed_bytes >= TRIM_AT_BYTES ? 0 : box->untrimmed_since_ms + TRIM_DELAY_MS;
+}
+
 // Waits until there is something to do, or for a change, and does it.
 static outcome take_turn(courier *self, error *err) {
-    static const int64_t NEVER_MS = INT64_MAX / 2;
     outbox *box = self->box;
     if (box->delivered >= box->halt_at) {
         *err = box->halt_cause;
@@ -157,10 +164,7 @@ static outcome take_turn(courier *self, error *err) {
     int64_t call_ms = calls ? self->call_due_ms : NEVER_MS;
     int64_t now_ms = clock_steady_ms();
     pthread_mutex_lock(&box->lock);
-    int64_t trim_ms = box->delivered == box->trimmed ? NEVER_MS
-                      : box->untrimmed_bytes >= TRIM_AT_BYTES
-                          ? 0
-                          : box->untrimmed_since_ms + TRIM_DELAY_MS;
+    int64_t trim_ms = trim_due_ms(box);
     bool ships = self->is_connected && box->delivered < box->end;
     bool shrinks = box->may_shrink && box->trimmed == box->end;
     int64_t due_ms = trim_ms < call_ms ? trim_ms : call_ms;
@@ -173,13 +177,30 @@ static outcome take_turn(courier *self, error *err) {
     return !shrinks || outbox_shrink(box, err) ? GOES_ON : STORE_FAILED;
 }
 
+static outcome take_lending_turn(courier *self, error *err) {
+    outbox *box = self->box;
+    pthread_mutex_lock(&box->lock);
+    int64_t trim_ms = trim_due_ms(box);
+    bool shrinks = box->may_shrink && box->trimmed == box->end;
+    if (!box->has_news && !shrinks && !box->host.is_stopping)
+        outbox_wait_until(box, trim_ms < self->call_due_ms ? trim_ms : self->call_due_ms);
+    box->has_news = false;
+    pthread_mutex_unlock(&box->lock);
+    if (trim_ms <= clock_steady_ms() && !outbox_trim(box, err)) return STORE_FAILED;
+    if (shrinks && !outbox_shrink(box, err)) return STORE_FAILED;
+    self->call_due_ms = NEVER_MS;
+    manage_result result = box->class->manage(box->publisher, &self->call_due_ms, err);
+    if (result == MANAGE_GOES_ON) return GOES_ON;
+    return result == MANAGE_GIVES_UP ? RUN_ENDS : STORE_FAILED;
+}
+
 void *courier_main(void *argument) {
     outbox *box = argument;
     courier self = {box, .most_events = box->class->max_events};
     outcome last = GOES_ON;
     error err;
     while (last < STORE_FAILED && !box->host.is_stopping) {
-        last = take_turn(&self, &err);
+        last = (box->class->manage != NULL ? take_lending_turn : take_turn)(&self, &err);
         if (last == TARGET_FAILED) back_off(&self, &err);
     }
     if (last != STORE_FAILED && box->owner.host->durable && !outbox_trim(box, &err))

@@ -111,6 +111,7 @@ bool outbox_committed(void *sink, error *err) {
     if (self->trimming > self->trimmed) outbox_note_trim(self, self->trimming);
     bool has_grown = self->next_number > self->end;
     self->end = self->next_number;
+    self->has_news |= has_grown;
     while (self->arriving.first != NULL) {
         batch_list_add(&self->fresh, batch_list_take(&self->arriving));
     }

@@ -106,6 +106,7 @@ outbox *outbox_open(const outbox_owner *owner, const publisher_class *publisher,
         .sealed = {host->store, .keeps_plain = true},
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
+        .is_busy = publisher->manage != NULL,
         .halt_at = UINT64_MAX,
     };
     host->rests = true;
@@ -129,14 +130,27 @@ void outbox_wait_until(outbox *self, int64_t due_ms) {
 outbox_figures outbox_await(outbox *self, int64_t most_ms) {
     int64_t due_ms = clock_steady_ms() + most_ms;
     pthread_mutex_lock(&self->lock);
-    while (self->delivered < self->end && !self->has_halted && clock_steady_ms() < due_ms) {
+    while ((self->delivered < self->end || self->is_busy) && !self->has_halted &&
+           clock_steady_ms() < due_ms) {
         outbox_wait_until(self, due_ms);
     }
-    outbox_figures figures = {self->end - self->delivered, self->backlog_bytes,
-                              self->delivered - self->delivered_at_open, self->is_troubled,
-                              self->has_halted};
+    outbox_figures figures = {
+        self->end - self->delivered, self->backlog_bytes, self->delivered - self->delivered_at_open,
+        self->is_troubled,           self->has_halted,    self->is_busy};
     pthread_mutex_unlock(&self->lock);
     return figures;
+}
+
+void outbox_foretell(outbox *self, outbox_ending ending) {
+    pthread_mutex_lock(&self->lock);
+    self->has_news |= self->ending != ending;
+    self->ending = ending;
+    pthread_mutex_unlock(&self->lock);
+    pthread_cond_broadcast(&self->changed);
+}
+
+void *outbox_publisher(const outbox *self) {
+    return self->publisher;
 }
 
 void outbox_stop(outbox *self) {

@@ -34,7 +34,18 @@ typedef struct outbox_figures {
     uint64_t delivered; // since it was opened
     bool is_troubled;
     bool has_halted;
+    bool is_busy; // the publisher has something to finish, whatever the number of events
 } outbox_figures;
+
+typedef enum outbox_ending {
+    OUTBOX_GOES_ON,
+    OUTBOX_ENDS,      // no more events will come
+    OUTBOX_ENDS_SOON, // and there is little time to deliver the rest
+} outbox_ending;
+
+// Any thread. For a publisher that holds events back until it knows.
+void outbox_foretell(outbox *self, outbox_ending ending);
+void *outbox_publisher(const outbox *self);
 
 // Any thread. Waits until all that is committed is delivered, or at most this long.
 outbox_figures outbox_await(outbox *self, int64_t most_ms);

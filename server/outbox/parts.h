@@ -79,9 +79,13 @@ struct outbox {
     batch_list fresh; // some of those that are not yet cargo, which spares reading them back
     bool is_troubled;
     bool has_halted;
+    outbox_ending ending; // these three serve lending
+    bool is_busy;
+    bool has_news;
 
     // The courier's.
     cargo cargo;
+    const held_batch *last_lent; // among the fresh ones, or NULL
     store *reader;
     buffer refused; // as the note has them
     uint64_t limit; // on the target's number
@@ -110,11 +114,19 @@ void batch_list_clear(batch_list *self);
 void outgoing_head_pack(buffer *out, const outgoing_head *head);
 // Adds its events to the cargo's. Returns false if it is damaged.
 bool held_batch_unpack(held_batch *self, cargo *into);
+// Whether it has as many events as it should, which splitting relies on.
+bool held_batch_is_sound(const held_batch *self);
+// Moves its first events, but not all, to a new batch with no weight.
+held_batch *held_batch_split(held_batch *self, uint64_t count);
+void held_batch_free(held_batch *self);
 
 // cargo.c. The courier's. A failure of any is the store's.
 
 // Fills the empty cargo with the next events, of which there are some.
 bool cargo_load(outbox *self, error *err);
+bool cargo_read_stored(outbox *self, uint64_t number, held_batch *out, error *err);
+void cargo_note_backlog(outbox *self);
+void cargo_note_delivery(outbox *self, uint64_t number, uint64_t freed_bytes);
 // Takes all before this number as delivered.
 bool cargo_advance(outbox *self, uint64_t number, error *err);
 // Deletes what is delivered, in a transaction of its own.

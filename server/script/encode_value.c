@@ -123,7 +123,7 @@ static bool write_patched(encoder *self, buffer *out, lua_value value, int depth
     const lua_table *table = object_of(value);
     table_shape shape;
     if (!inspect_table(self, table, &shape)) return false;
-    if (has_class(self, table, &shape)) return refuse_class(self);
+    if (has_class(self, table, &shape) && !self->drops_classes) return refuse_class(self);
     size_t first = shape.first;
     shape.count = 0;
     self->member_count = first;
@@ -145,17 +145,18 @@ static bool write_plain(encoder *self, buffer *out, const lua_table *table, bool
                         int depth) {
     lua_value name =
         table->metatable ? table_member(table->metatable, self->name_key) : LUA_NIL_VALUE;
-    if (table->metatable != NULL && tag_of(name) != TAG_STRING) return refuse_class(self);
+    bool is_record = table->metatable != NULL && tag_of(name) == TAG_STRING;
+    if (table->metatable != NULL && !is_record && !self->drops_classes) return refuse_class(self);
     uint32_t item_count = 0;
     while (item_count + 1 < table->item_count && table->items[item_count + 1] != LUA_NIL_VALUE)
         item_count++;
     size_t first = self->member_count;
     inspect_pairs(self, table, item_count);
     size_t count = self->member_count - first;
-    write_tag(out, table->metatable != NULL ? VALUE_RECORD : is_marked ? VALUE_ARRAY : VALUE_TABLE);
+    write_tag(out, is_record ? VALUE_RECORD : is_marked ? VALUE_ARRAY : VALUE_TABLE);
     varint_write(out, item_count);
     varint_write(out, count);
-    if (table->metatable != NULL) encode_value(self, out, name, depth);
+    if (is_record) encode_value(self, out, name, depth);
     for (uint32_t i = 1; i <= item_count; i++) {
         if (!encode_value(self, out, table->items[i], depth))
             return encoder_blame_item(self, i - 1);

@@ -11,6 +11,7 @@
 #include "codec/format.h"
 #include "codec/lineage.h"
 #include "codec/simd.h"
+#include "custom/desk.h"
 #include "lib/armor.h"
 #include "lib/calendar.h"
 #include "lib/eid.h"

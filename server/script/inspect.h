@@ -38,7 +38,8 @@ struct encoder {
     buffer scratch;
 
     bool converted;
-    bool leaves_out; // of the outermost object, what does not survive JSON
+    bool drops_classes; // the encoding of state takes any table, without its methods
+    bool leaves_out;    // of the outermost object, what does not survive JSON
     size_t length_limit;
     encode_result result;
     error problem;

@@ -62,7 +62,13 @@ void stage_wrap(stage *self, uint32_t sink, const char *key, size_t key_length, 
     facts->time_ms = (int64_t)self->context.time;
     facts->has_time = true;
     facts->source_ms = (int64_t)self->context.source_time;
-    facts->eid = 0;
+    bool is_whole_meta = self->forms[sink]->wants_origins;
+    if (!is_whole_meta) facts->eid = 0;
+    facts->has_window = self->context.has_window && is_whole_meta;
+    if (facts->has_window) {
+        facts->window_start_ms = (int64_t)self->context.window_start;
+        facts->window_end_ms = (int64_t)self->context.window_end;
+    }
     if (key != NULL || !keeps_key) {
         facts->key = key;
         facts->key_length = (uint32_t)key_length;
@@ -72,7 +78,7 @@ void stage_wrap(stage *self, uint32_t sink, const char *key, size_t key_length, 
         facts->headers = headers->data;
         facts->headers_length = (uint32_t)headers->length;
     }
-    facts->has_origin = self->context.has_origin && self->forms[sink]->wants_origins;
+    facts->has_origin = self->context.has_origin && is_whole_meta;
     if (facts->has_origin) {
         facts->offset = self->task->input->records[self->record].offset;
         facts->line = self->task->input->records[self->record].line;

@@ -80,6 +80,12 @@ static bool write_value(stage *self, buffer *out, uint32_t sink, const char *tar
     sink_form *form = self->forms[sink];
     lua_value value = encoder_begin(coder, out, mode != WRITE_VALUE);
     format kind = sink_form_format(form, target);
+    if (kind == FORMAT_VALUES) {
+        coder->drops_classes = true;
+        bool is_written = encoder_write_value(coder, out) == ENCODE_DONE;
+        coder->drops_classes = false;
+        return is_written;
+    }
     if (mode == WRITE_VALUE && tag_of(value) == TAG_TABLE &&
         inspect_has_method(coder, object_of(value), coder->to_bytes_key)) {
         coder->result = ENCODE_NEEDS_LUA;

@@ -1,0 +1,87 @@
+-- What the modules beside this one share. They run a connector's own functions, in a VM that belongs to no
+-- worker (server/custom/crew.h).
+local C = require "neap.c"
+local copy = require "neap.copy"
+local encoder = require "neap.encoder"
+local event = require "neap.event"
+local ffi = require "ffi"
+local graph = require "neap.graph"
+local lazy = require "neap.lazy"
+local mistake = require "neap.mistake"
+local stored = require "neap.state.stored"
+
+local host = {}
+
+local shared = event.document[0]
+local scanner = ffi.gc(C.json_scanner_new(), C.json_scanner_free)
+local reader = ffi.new "value_reader" --[[@as any]]
+local TOMBSTONE = C.FOUND_TOMBSTONE
+
+---@type function? the script's, that was called last
+local running
+
+---@param f function
+---@return function f
+function host.about_to_call(f)
+  running = f
+  return f
+end
+
+---Runs `body` for the connector of this name. An error is raised again with its place in the script.
+---@param name string
+---@param body fun(endpoint: neap.Endpoint, argument: any): any
+---@param argument any
+---@return any
+function host.run(name, body, argument)
+  local index = 1
+  while not (graph.nodes[index].endpoint and graph.nodes[index].name == name) do index = index + 1 end
+  local node = graph.nodes[index]
+  event.stage.step, running = node.id, nil
+  local ok, result = xpcall(body, mistake.catch, node.endpoint, argument)
+  if ok then return result end
+  if type(result) ~= "table" then error(result, 0) end
+  local place = result.line > 0 and result or running and mistake.last_line_of(running) or node.place
+  error(mistake.describe(place) .. ": " .. result.message, 0)
+end
+
+---The value in some bytes of the encoding of state. It lasts as long as it is used.
+---@param document neap.Document takes any decoded objects
+---@param bytes any
+---@param length integer
+---@return any
+function host.decode(document, bytes, length)
+  if bytes[0] == C.VALUE_JSON then
+    reader.at, reader["end"] = bytes, bytes + length
+    local found = C.value_next(reader, document[0], scanner)
+    if found < TOMBSTONE then return (lazy.read(document, document[0], found)) end
+  end
+  local empty = shared.json.count
+  local item = stored.read_bytes(bytes, length)
+  if shared.json.count == empty then return item end
+  item = copy.into(item, document)
+  C.document_clear(shared)
+  return item
+end
+
+---Appends a value in the encoding of state.
+---@param out any a buffer
+---@param item any
+---@return string? problem
+function host.encode(out, item)
+  local start = out.length
+  encoder.anchor[1] = item
+  if C.encoder_write_value(encoder.state, out) == C.ENCODE_DONE then return nil end
+  out.length = start
+  return ffi.string(C.encoder_problem(encoder.state))
+end
+
+---Replaces what the buffer holds with a position.
+---@param out any
+---@param position any
+function host.encode_position(out, position)
+  out.length = 0
+  local problem = not rawequal(position, nil) and host.encode(out, position)
+  if problem then error("the position cannot be stored: " .. problem, 0) end
+end
+
+return host
