@@ -20,6 +20,7 @@ build libxxhash-dev     module  libxxhash
 build libssl-dev        module  libcrypto
 build libutf8proc-dev   module  libutf8proc
 build libmicrohttpd-dev module  libmicrohttpd
+build libcurl4-openssl-dev module libcurl
 build librdkafka-dev    module  rdkafka
 build libhiredis-dev    module  hiredis
 build libmimalloc-dev   library mimalloc
@@ -29,6 +30,7 @@ test  libcmocka-dev     module  cmocka
 test  lua-busted        lua     busted.runner
 test  lua-cjson         lua     cjson
 test  bsdutils          program script
+test  python3           program python3
 test  curl              program curl
 test  openssl           program openssl
 test  gzip              program gzip

@@ -148,7 +148,7 @@ static read_result http_read(void *state, batch *out, error *err) {
             if (!self->has_ended && !open_request(self, &heard, err)) return READ_FAILED;
         }
         if (self->holds_next && !add_to_batch(self, out)) break;
-        if (out->data.length >= BATCH_TARGET_BYTES) break;
+        if (out->data.length >= BATCH_TARGET_BYTES || batch_has_enough(out)) break;
         if (turn + 1 == REQUESTS_PER_READ) self->host->wake(self->host);
     }
     if (out->count > 0) return READ_BATCH;

@@ -126,7 +126,7 @@ static void turn_to(filling *self, const rd_kafka_message_t *message) {
 
 static bool has_room(const filling *self) {
     const batch *out = self->out;
-    return self->source->left > 0 && out->count < MAX_BATCH_RECORDS &&
+    return self->source->left > 0 && out->count < MAX_BATCH_RECORDS && !batch_has_enough(out) &&
            out->data.length + out->envelopes.length < BATCH_TARGET_BYTES;
 }
 

@@ -1,51 +1,37 @@
 -- map_batch: holds the values that reach it, and maps them when the stretch of records has been read.
-local C = require "neap.c"
+local Holder = require "neap.holder"
 local event = require "neap.event"
 local options = require "neap.options"
 local value = require "neap.value"
 
 local tombstone = value.tombstone
 
----@class neap.Batcher
----@field node neap.Node
----@field forward neap.Forward
+---@class neap.Batcher: neap.Holder
 ---@field wants_meta boolean
----@field values any[]
----@field keys (string|false)[]
----@field places integer[] under which the stage holds each value's position
----@field count integer
-local Batcher = {}
-Batcher.__index = Batcher
+local Batcher = Holder.class()
 
 ---@param node neap.Node
 ---@param forward neap.Forward
 ---@param wants_meta boolean
 ---@return neap.Batcher
 function Batcher.new(node, forward, wants_meta)
-  return setmetatable({
-    node = node, forward = forward, wants_meta = wants_meta, values = {}, keys = {}, places = {}, count = 0,
-  }, Batcher)
+  local self = Holder.new(Batcher, node, forward)
+  self.wants_meta = wants_meta
+  return self
 end
 
----@param item any
-function Batcher:hold(item)
-  local count = self.count + 1
-  self.values[count], self.keys[count], self.count = item, event.key, count
-  self.places[count] = C.stage_hold(event.stage)
-end
-
----@param index integer
-function Batcher:resume(index)
-  event.key = self.keys[index]
-  C.stage_resume(event.stage, self.places[index])
-end
-
----Lets go of what the stage holds under this number and later ones.
----@param place integer
-function Batcher:drop_from(place)
-  while self.count > 0 and self.places[self.count] >= place do
-    self.values[self.count], self.count = false, self.count - 1
+---@param failed table<integer, boolean> units
+function Batcher:drop_units(failed)
+  local values, keys, units, places, kept = self.values, self.keys, self.units, self.places, 0
+  for i = 1, self.count do
+    local item = values[i]
+    values[i] = false
+    if not failed[units[i]] then
+      kept = kept + 1
+      values[kept], keys[kept], units[kept], places[kept] = item, keys[i], units[i], places[i]
+    end
   end
+  self.count = kept
 end
 
 ---@param first integer

@@ -1,6 +1,7 @@
 -- Turns the graph into functions that call each other, which the JIT then joins into one loop for
 -- each source and each later level.
 local Batcher = require "neap.batcher"
+local Enricher = require "neap.enricher"
 local Rows = require "neap.state.rows"
 local event = require "neap.event"
 local graph = require "neap.graph"
@@ -21,6 +22,7 @@ local C = kit.C
 ---@field level integer
 ---@field drain fun() runs the units of the open stretch
 ---@field batchers neap.Batcher[] each after those that feed it
+---@field enrichers neap.Enricher[] likewise
 ---@field compiled table<neap.Node, neap.Forward>
 ---@field extras table<neap.Node, table<string, function>> the second results of builders
 ---@field exits table<neap.Node, neap.Forward> what they forward to
@@ -147,6 +149,15 @@ local function build_step(program, node)
   return preserving(node, handler)
 end
 
+---@param holders neap.Holder[]
+---@param holder neap.Holder
+---@return neap.Forward
+local function add_holder(holders, holder)
+  table.insert(holders, holder)
+  table.sort(holders, function(a, b) return a.node.id < b.node.id end)
+  return function(item) holder:hold(item) end
+end
+
 ---@param program neap.Program
 ---@param node neap.Node
 ---@return neap.Forward
@@ -159,10 +170,10 @@ local function build_entry(program, node)
     return preserving(node.owner, program.extras[node.owner].port)
   end
   if node.kind == "map_batch" then
-    local batcher = Batcher.new(node, exit_of(program, node), wants_meta(node.f, 1))
-    table.insert(program.batchers, batcher)
-    table.sort(program.batchers, function(a, b) return a.node.id < b.node.id end)
-    return function(item) batcher:hold(item) end
+    return add_holder(program.batchers, Batcher.new(node, exit_of(program, node), wants_meta(node.f, 1)))
+  end
+  if node.kind == "enrich" then
+    return add_holder(program.enrichers, Enricher.new(node, exit_of(program, node), assert(callable(node, node.f, 1))))
   end
   return node.build and build_step(program, node) or exit_of(program, node)
 end
@@ -179,7 +190,10 @@ end
 ---@param source neap.Node?
 ---@return neap.Program
 local function new_program(level, source)
-  return { level = level, source = source, batchers = {}, compiled = {}, extras = {}, exits = {}, drain = error }
+  return {
+    level = level, source = source, batchers = {}, enrichers = {}, compiled = {}, extras = {}, exits = {},
+    drain = error,
+  }
 end
 
 ---@param program neap.Program

@@ -14,6 +14,7 @@ local endpoint = {}
 ---@field sink table<string, string>?
 ---@field runs_functions boolean in VMs of its own
 ---@field is_step boolean
+---@field client table<string, string>?
 ---@field has_envelopes boolean these five are as in connectors/connector.h
 ---@field has_times boolean
 ---@field has_eids boolean
@@ -24,6 +25,8 @@ local endpoint = {}
 ---@field class neap.ConnectorKind
 ---@field given table<string, any> nested options have dotted names
 ---@field place neap.Place
+---@field is_terminal boolean it serves as a source or sink
+---@field target any false until it serves as a client
 
 ---@class neap.Endpoint a connector in its role
 ---@field kind string
@@ -44,12 +47,25 @@ local endpoint = {}
 ---@field awaits table<integer, boolean>? the sources, from 0, that are read to their end first
 ---@field table string? one whose rows a dead letter of this source could overwrite
 
-local Connector = {
-  __index = function(_, name)
-    error(("a connector has no `%s`; start with neap.from(connector), or pass it to :to"):format(name), 0)
-  end,
-}
+---@type neap.Connector[] those that the top level has made, and that could be clients
+endpoint.clients = {}
 
+local Connector = {}
+
+---@param connector neap.Connector
+---@param name any
+---@return function
+function Connector.__index(connector, name)
+  local kind = connector.class.kind
+  if not connector.class.client then
+    error(("a connector has no `%s`; start with neap.from(connector), or pass it to :to"):format(name), 0)
+  end
+  local methods = require("neap.clients." .. kind)
+  return methods[name] or error(("neap.%s has no method `%s`; %s, or pass it to neap.from or :to")
+    :format(kind, name, options.suggest(name, methods):gsub("%?$", "")), 0)
+end
+
+local COMMON_TO_CLIENTS = { timeout = "duration", retries = "count", connections = "positive" }
 local COMMON = { name = "text", format = "text", type = "any" }
 local COMMON_TO_SOURCES = { idle = "duration" }
 local FORMATS = { jsonl = true, json = true, csv = true, tsv = true, lines = true, bytes = true }
@@ -76,7 +92,9 @@ end
 local function flatten(class, given)
   local flat, owner = {}, call_of(class)
   for name, item in value.pairs(given == nil and {} or options.read(given, "table", "the options of " .. owner)) do
-    if type(name) == "string" and (is_group(class.source or {}, name) or is_group(class.sink or {}, name)) then
+    local is_nested = type(name) == "string"
+      and (is_group(class.source or {}, name) or is_group(class.sink or {}, name) or is_group(class.client or {}, name))
+    if is_nested then
       for inner, inner_item in value.pairs((options.read(item, "table", ("`%s` of %s"):format(name, owner)))) do
         flat[name .. "." .. tostring(inner)] = inner_item
       end
@@ -90,15 +108,18 @@ end
 ---@param class neap.ConnectorKind
 ---@return fun(...: any): neap.Connector
 function endpoint.constructor(class)
+  for name, kinds in pairs(class.client and COMMON_TO_CLIENTS or {}) do class.client[name] = kinds end
   return function(first, second)
-    graph.require_loading("neap." .. class.kind)
+    if not class.client then graph.require_loading("neap." .. class.kind) end
     if not class.argument then first, second = nil, first end
     local given = flatten(class, second)
     if class.argument then
       if first == nil then error(("neap.%s needs its `%s` first"):format(class.kind, class.argument), 0) end
       given[class.argument] = first
     end
-    return setmetatable({ class = class, given = given, place = graph.here() }, Connector)
+    local made = { class = class, given = given, place = graph.here(), is_terminal = false, target = false }
+    if class.client and not graph.closed then table.insert(endpoint.clients, made) end
+    return setmetatable(made, Connector)
   end
 end
 
@@ -108,14 +129,17 @@ function endpoint.is_connector(v)
   return getmetatable(v) == Connector
 end
 
+---@alias neap.Role "source"|"sink"|"client"
+
 ---@param connector neap.Connector
----@param role "source"|"sink"
+---@param role neap.Role
 ---@param name any
 local function refuse_option(connector, role, name)
   local class, known = connector.class, { name = true, format = true, type = true, idle = role == "source" or nil }
-  local other = role == "source" and "sink" or "source"
-  if class[other] and class[other][name] then
-    error(("`%s` is an option of neap.%s as a %s, but here it is a %s"):format(name, class.kind, other, role), 0)
+  for _, other in ipairs { "source", "sink", "client" } do
+    if class[other] and class[other][name] then
+      error(("`%s` is an option of neap.%s as a %s, but here it is a %s"):format(name, class.kind, other, role), 0)
+    end
   end
   for option in pairs(class[role]) do
     known[tostring(name):find "%." and option or option:match "[^.]*"] = true
@@ -164,7 +188,7 @@ local function decode_listed_text(made)
 end
 
 ---@param made neap.Endpoint
----@param role "source"|"sink"
+---@param role neap.Role
 ---@param given table<string, any>
 local function apply_type(made, role, given)
   local record = require "neap.record"
@@ -181,10 +205,21 @@ local function apply_type(made, role, given)
 end
 
 ---@param connector neap.Connector
----@param role "source"|"sink"
+---@return table<string, any> its options, less those that only its source or sink has
+local function given_to_client(connector)
+  if not connector.is_terminal then return connector.given end
+  local given, known = {}, assert(connector.class.client)
+  for name, item in pairs(connector.given) do
+    if name == "name" or known[name] or known[name:match "^[^.]*%.?" .. "*"] then given[name] = item end
+  end
+  return given
+end
+
+---@param connector neap.Connector
+---@param role neap.Role
 ---@return neap.Endpoint
 local function resolve(connector, role)
-  local class, given = connector.class, connector.given
+  local class, given = connector.class, role == "client" and given_to_client(connector) or connector.given
   if not class[role] then error(("neap.%s cannot be a %s"):format(class.kind, role), 0) end
   local made = {
     kind = class.kind, name = given.name, place = mistake.describe(connector.place), format = given.format or "auto",
@@ -212,9 +247,10 @@ end
 
 ---Checks a connector for a role. Mistakes are reported at the line that made the connector.
 ---@param connector neap.Connector
----@param role "source"|"sink"
+---@param role neap.Role
 ---@return neap.Endpoint
 function endpoint.resolve(connector, role)
+  connector.is_terminal = connector.is_terminal or role ~= "client"
   local ok, made = pcall(resolve, connector, role)
   if not ok then mistake.raise_at(connector.place, made --[[@as string]]) end
   return made

@@ -17,6 +17,7 @@ local mistake = require "neap.mistake"
 ---@field reads table<string, neap.Node>? by role, the nodes whose rows it looks up
 ---@field ports table<string, neap.Node>? its further inputs
 ---@field owner neap.Node? of a port
+---@field holds boolean? it works on many events at once
 ---@field rekeys boolean? what it emits may have another key
 ---@field changes_context boolean? it sets the key, time or window of what it emits
 ---@field is_table_step boolean? so a failure in it stops the pipeline

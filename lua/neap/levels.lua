@@ -52,7 +52,7 @@ local function follow(node)
     node.level, flow.top = flow.next, flow.next
     if port then port.level = node.level end
     keyspaces.place(node)
-  elseif node.kind == "map_batch" and flow.top > 0 then
+  elseif node.holds and flow.top > 0 then
     -- Its stretches can be taken back and done again, so it has a level with no state in it.
     node.level = math.floor(flow.top) + 0.5
     flow.top = node.level

@@ -28,6 +28,7 @@ local stored = require "neap.state.stored"
 local main = {}
 
 local SMALL_HEAP_KB = 8192
+local WAVE_OF_EACH = 8
 collectgarbage("setstepmul", 1000)
 
 ---@class neap.LoadRequest
@@ -52,6 +53,18 @@ local function endpoints_of(nodes)
   return endpoints
 end
 
+---How many records keep the steps that may wait busy for one round of calls; 0 if there are no such steps.
+---@return integer
+local function wave()
+  local concurrency, count = 0, math.huge
+  for _, node in ipairs(graph.nodes) do
+    if node.kind == "enrich" then concurrency = math.max(concurrency, node.given.concurrency) end
+    if node.kind == "map_batch" then count = math.min(count, node.given.count) end
+    if node.kind == "each" then count = math.min(count, WAVE_OF_EACH) end
+  end
+  return (concurrency > 0 or count == math.huge) and concurrency or count --[[@as integer]]
+end
+
 ---@param request neap.LoadRequest
 ---@return table
 local function load_script(request)
@@ -67,7 +80,7 @@ local function load_script(request)
   plan.max_failures = plan.on_error == "stop" and 1 or plan.max_failures
   plan.sources, plan.sinks, plan.graph = endpoints_of(graph.sources), endpoints_of(graph.sinks), review.describe()
   plan.loaded_paths, plan.modules = graph.loaded_paths, sandbox.modules
-  plan.entrances = programs.entrances
+  plan.entrances, plan.wave = programs.entrances, wave()
   return plan
 end
 
@@ -76,7 +89,7 @@ end
 ---@return table plan as server/engine/plan.c reads it
 function main.load(request)
   local stage = ffi.cast("stage *", request.stage) --[[@as any]]
-  stage.document, stage.encoder = event.document[0], encoder.state
+  stage.document, stage.encoder, stage.caller = event.document[0], encoder.state, nil
   event.stage, graph.script, inputs.given = stage, request.path, request.parameters
   graph.directory, sandbox.stored_modules = request.directory, request.modules
   stored.attach(stage)

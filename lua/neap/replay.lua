@@ -81,7 +81,7 @@ end
 ---@return boolean is_unique
 local function place_of(node, role)
   if node.kind == "lookup" then return "join with " .. node.reads.right.name, false end
-  if node.kind == "map_batch" or node.kind == "to_stream" then
+  if node.holds or node.kind == "to_stream" then
     return node.kind .. " after " .. table.concat(nearest(node, "inputs", has_lasting_name), ", "), false
   end
   role = node.owner and "right" or role

@@ -1,5 +1,7 @@
 -- Checks the finished graph as a whole, and describes it.
 local bytecode = require "neap.purity.bytecode"
+local check_client = require "neap.calls.target"
+local clients = require("neap.endpoint").clients
 local graph = require "neap.graph"
 local mistake = require "neap.mistake"
 local options = require "neap.options"
@@ -53,6 +55,9 @@ end
 function review.check(globals)
   if #graph.sources == 0 then
     error('the script reads nothing; start with neap.from(neap.file "events.jsonl")', 0)
+  end
+  for _, connector in ipairs(clients) do
+    if not connector.is_terminal then check_client(connector) end
   end
   for _, node in ipairs(graph.nodes) do
     local endpoint = node.endpoint

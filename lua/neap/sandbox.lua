@@ -1,4 +1,5 @@
 -- The globals that a script sees. They guard against mistakes, not against hostile code.
+local coroutines = require "neap.calls.coroutines"
 local graph = require "neap.graph"
 local mistake = require "neap.mistake"
 local numbers = require "neap.numbers"
@@ -106,7 +107,7 @@ function sandbox.new(neap, directory)
     getmetatable = value.getmetatable, next = value.next, pairs = value.pairs, rawget = value.rawget,
     rawset = value.rawset, setmetatable = value.setmetatable,
     tonumber = numbers.tonumber, tostring = numbers.tostring, type = numbers.type,
-    bit = combine(require "bit"), coroutine = combine(coroutine), math = combine(math, numbers.math),
+    bit = combine(require "bit"), coroutine = combine(coroutines), math = combine(math, numbers.math),
     os = { clock = os.clock, date = os.date, difftime = os.difftime, time = os.time },
     string = string_library(), table = table_library(),
     print = function(...) neap.log.info(...) end,

@@ -1,5 +1,6 @@
 -- Runs one task through a program (see server/script/stage.h), and reports what fails.
 local C = require "neap.c"
+local Enricher = require "neap.enricher"
 local event = require "neap.event"
 local failure = require "neap.failure"
 local ffi = require "ffi"
@@ -7,11 +8,13 @@ local mistake = require "neap.mistake"
 
 local WHOLE_TASK = 2 ^ 31 - 1
 local LEAST_HELD_UNITS = 1024
+local LEAST_HELD_WAVES = 16
 
 ---@param program neap.Program
 ---@param place integer
 local function drop_held(program, place)
   for _, batcher in ipairs(program.batchers) do batcher:drop_from(place) end
+  for _, enricher in ipairs(program.enrichers) do enricher:drop_from(place) end
 end
 
 ---@param program neap.Program
@@ -27,7 +30,14 @@ end
 
 ---@param program neap.Program
 local function flush(program)
-  for _, batcher in ipairs(program.batchers) do batcher:flush() end
+  Enricher.begin_stretch()
+  for _, batcher in ipairs(program.batchers) do
+    local failed = Enricher.flush(program)
+    if not failed then return drop_held(program, 0) end
+    if next(failed) then batcher:drop_units(failed) end
+    batcher:flush()
+  end
+  Enricher.flush(program)
 end
 
 ---A failure among values that were mapped together could be any one's. The stretch is then taken
@@ -36,6 +46,9 @@ end
 local function run_holding(program)
   local stage, largest = event.stage, LEAST_HELD_UNITS
   for _, batcher in ipairs(program.batchers) do largest = math.max(largest, batcher.node.given.count) end
+  for _, enricher in ipairs(program.enrichers) do
+    largest = math.max(largest, LEAST_HELD_WAVES * enricher.node.given.concurrency)
+  end
   local size = math.min(largest, WHOLE_TASK)
   while C.stage_open_stretch(stage, size, true) do
     drain(program)
@@ -62,6 +75,6 @@ return function(program)
   if event.has_topics and event.partition then
     event.topic, event.partition = event.split_topic(event.partition --[[@as string]])
   end
-  if #program.batchers > 0 then return run_holding(program) end
+  if #program.batchers + #program.enrichers > 0 then return run_holding(program) end
   while C.stage_open_stretch(stage, WHOLE_TASK, false) do drain(program) end
 end

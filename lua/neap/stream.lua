@@ -54,6 +54,23 @@ end
 function Stream:map_batch(f, given)
   local node = add_step(self, "map_batch", f)
   node.given = { count = options.check(given, { count = "positive" }, ":map_batch").count or 1000 }
+  node.holds = true
+  return stream_of(node)
+end
+
+local ENRICH_OPTIONS = { concurrency = "positive", timeout = "duration", retries = "count" }
+local DEFAULT_CONCURRENCY, MOST_CONCURRENCY = 32, 4096
+
+---A map whose function may call services. The calls of many events wait side by side, and order is kept.
+---@param f fun(value: any, meta: neap.Meta): any
+---@param given { concurrency: integer?, timeout: string?, retries: integer? }?
+---@return neap.Stream
+function Stream:enrich(f, given)
+  local node = add_step(self, "enrich", f)
+  node.given, node.holds = options.check(given, ENRICH_OPTIONS, ":enrich"), true
+  node.given.concurrency = node.given.concurrency or DEFAULT_CONCURRENCY
+  if node.given.concurrency > MOST_CONCURRENCY then error("`concurrency` can be at most " .. MOST_CONCURRENCY, 0) end
+  if node.given.timeout == 0 then error('`timeout` must be at least "1ms"', 0) end
   return stream_of(node)
 end
 

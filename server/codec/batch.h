@@ -40,7 +40,14 @@ typedef struct batch {
     buffer envelopes;           // packed
     int64_t earliest_source_ms; // among the envelopes; 0 if it is the time of reading
     uint64_t receipt; // 0, or a rising number that the source gets back after that checkpoint
+    // The engine's, and kept by batch_clear. Unless it is 0, steps may wait for each record, so a
+    // source should stop at about this many.
+    size_t wanted;
 } batch;
+
+static inline bool batch_has_enough(const batch *self) {
+    return self->wanted != 0 && self->count >= self->wanted;
+}
 
 record *batch_add(batch *self, size_t start, size_t length, uint64_t offset, uint64_t line);
 // Makes the last record a dead letter with this message, without decoding it.

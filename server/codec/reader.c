@@ -6,6 +6,7 @@
 
 // Up to here, lines that are passed over are counted, so that later ones have their numbers.
 enum { COUNTED_BYTES = 16 << 20 };
+enum { GUESSED_RECORD_BYTES = 32 };
 
 struct reader {
     const read_settings *settings;
@@ -20,8 +21,10 @@ struct reader {
     uint64_t tail;
     uint64_t layout;
     uint64_t skip;
-    uint64_t unchecked; // bytes of that text that have yet to be seen
+    uint64_t unchecked;  // bytes of that text that have yet to be seen
+    size_t record_bytes; // on average, in the last batch
     bool head_is_stale;
+    bool has_backlog; // the framer may hold whole records, for which the last batch had no room
 };
 
 static uint64_t hash_layout(const read_settings *settings) {
@@ -89,6 +92,7 @@ reader *reader_new(const read_settings *settings, const char *name, int fd,
         .settings = settings,
         .name = text_copy(name),
         .input.fd = fd,
+        .record_bytes = GUESSED_RECORD_BYTES,
         .records_left = UINT64_MAX,
         .stop_offset = UINT64_MAX,
         .head = from->head,
@@ -138,9 +142,14 @@ static reader_result cut(reader *self, batch *out, frame_end end, error *err) {
         out->data.length > 0) {
         end = FRAME_PAUSE;
     }
-    framer_bound(self->cutter, self->records_left, self->stop_offset);
+    bool is_small =
+        out->wanted != 0 && out->wanted < self->records_left && self->size != INTAKE_STREAM;
+    framer_bound(self->cutter, is_small ? out->wanted : self->records_left, self->stop_offset);
     if (!framer_cut(self->cutter, out, end, err)) return READER_FAILED;
     self->records_left -= out->count;
+    self->has_backlog = is_small && batch_has_enough(out);
+    if (out->count > 0) self->record_bytes = out->data.length / out->count + 1;
+    framer_bound(self->cutter, self->records_left, self->stop_offset);
     return framer_at_bound(self->cutter) ? READER_ENDED : READER_MORE;
 }
 
@@ -210,6 +219,13 @@ static reader_result skip_stored(reader *self, batch *out, error *err) {
     return outcome;
 }
 
+// What is taken from a stream and then held back would be lost in a stop, so less is taken.
+static size_t bytes_to_pull(const reader *self, const batch *out) {
+    bool is_small = self->size == INTAKE_STREAM && out->wanted != 0 &&
+                    out->wanted < BATCH_TARGET_BYTES / self->record_bytes;
+    return is_small ? out->wanted * self->record_bytes : BATCH_TARGET_BYTES;
+}
+
 reader_result reader_read(reader *self, batch *out, error *err) {
     self->input.size = self->size;
     self->input.complete = self->end >= FRAME_PAUSE;
@@ -218,12 +234,16 @@ reader_result reader_read(reader *self, batch *out, error *err) {
     if (!went_well(result)) return explain(self, result, err);
     if (self->unchecked > 0) return find_place(self, out, err);
     if (self->skip > 0) return skip_stored(self, out, err);
+    if (self->has_backlog) {
+        framer_begin(self->cutter, out);
+        return cut(self, out, FRAME_MORE, err);
+    }
 
     result = jump_ahead(self, err);
     if (!went_well(result)) return explain(self, result, err);
     uint64_t before = self->input.at;
     framer_begin(self->cutter, out);
-    result = intake_pull(&self->input, &out->data, BATCH_TARGET_BYTES, err);
+    result = intake_pull(&self->input, &out->data, bytes_to_pull(self, out), err);
     if (!went_well(result)) return explain(self, result, err);
     if (self->size == INTAKE_STREAM && self->input.at > before) self->end = FRAME_MORE;
     if (result == INTAKE_MORE) return cut(self, out, FRAME_MORE, err);
@@ -231,7 +251,7 @@ reader_result reader_read(reader *self, batch *out, error *err) {
     bool mid_frame = self->input.decoding != NULL && decoder_is_holding(self->input.decoding);
     frame_end end = self->input.ended ? FRAME_END : self->end;
     reader_result outcome = cut(self, out, mid_frame ? FRAME_MORE : end, err);
-    if (outcome != READER_MORE) return outcome;
+    if (outcome != READER_MORE || self->has_backlog) return outcome;
     return self->input.ended ? READER_ENDED : READER_DRY;
 }
 

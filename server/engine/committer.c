@@ -240,12 +240,14 @@ static void commit_while_running(pipeline *self, checkpoint *point) {
 // The events before the failing one are written, so that the output ends in the same place however
 // the input was batched. But a position cannot point into a batch, so they are not committed: the
 // next run takes them back, as after a crash. State has run ahead, so with it nothing is committed.
+// No job is to blame if a wait was abandoned.
 static bool finish_halted(pipeline *self, checkpoint *point, error *err) {
     if (!self->mid_batch && !needs_barrier(self) &&
         !(cut(self, point, CHECKPOINT_RUNNING, err) && commit(self, point, err))) {
         return false;
     }
-    return write_events(self, self->halted_job, self->halted_at, err) &&
+    return (self->halted_job == NULL ||
+            write_events(self, self->halted_job, self->halted_at, err)) &&
            cut(self, point, self->store != NULL ? CHECKPOINT_HALTED : CHECKPOINT_STOPPED, err) &&
            (self->store != NULL || commit(self, point, err));
 }

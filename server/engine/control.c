@@ -228,7 +228,7 @@ static void on_read(uv_stream_t *socket, ssize_t count, const uv_buf_t *room) {
 static void on_signal(void *context) {
     control *self = context;
     self->is_leaving = true;
-    if (self->running != NULL) pipeline_stop(self->running, NULL);
+    if (self->running != NULL) pipeline_leave(self->running);
     control_proceed(self);
 }
 

@@ -1,5 +1,6 @@
 #include "engine/home.h"
 
+#include "client/clients.h"
 #include "store/keyed.h"
 
 bool home_open_store(pipeline_home *self, error *err) {
@@ -21,5 +22,6 @@ void home_close(pipeline_home *self) {
     connections_close_kept(self);
     uv_run(self->loop, UV_RUN_DEFAULT);
     connections_free_closed(self);
+    clients_close();
     store_close(self->store);
 }

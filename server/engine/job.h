@@ -31,7 +31,9 @@ typedef struct job {
     size_t reader;       // the worker that runs level 0
     batch input;
     time_news news;
-    int64_t read_ms; // by the steady clock
+    int64_t read_ms;          // by the steady clock
+    size_t records_under_way; // then, with its own; this and the next by the pipeline's lock
+    int64_t longest_call_ms;
 
     part *parts;      // one for level 0, then one for each later level and worker
     output **outputs; // theirs

@@ -47,6 +47,13 @@ void pipeline_stop(pipeline *self, const plan *successor) {
     }
 }
 
+void pipeline_leave(pipeline *self) {
+    pthread_mutex_lock(&self->lock);
+    self->leaving_ms = clock_steady_ms();
+    pthread_mutex_unlock(&self->lock);
+    pipeline_stop(self, NULL);
+}
+
 static void make_parts(pipeline *self) {
     pthread_condattr_t steady;
     pthread_condattr_init(&steady);

@@ -11,6 +11,7 @@
 
 #include "engine/home.h"
 #include "engine/keeper.h"
+#include "engine/pace.h"
 #include "engine/partitions.h"
 #include "engine/replay_parts.h"
 #include "outbox/outbox.h"
@@ -62,7 +63,7 @@ typedef struct worker {
 typedef enum pipeline_phase {
     PHASE_RUNNING,
     PHASE_STOPPING, // nothing more is read; what was read is delivered and committed
-    PHASE_HALTED,   // nothing more is delivered, because of failed events
+    PHASE_HALTED,   // nothing more is delivered, because of failed events or an abandoned wait
     PHASE_BROKEN,   // nothing more is delivered or committed
 } pipeline_phase;
 
@@ -104,6 +105,7 @@ struct pipeline {
     size_t spare_count;
     uint64_t next_number;
     uint64_t next_to_deliver;
+    pace pace;
     size_t next_source;
     size_t working_count;
     bool reading;
@@ -117,6 +119,8 @@ struct pipeline {
     bool pulse_due;
     bool interrupted;
     int64_t interrupted_ms;   // by the steady clock
+    int64_t leaving_ms;       // when a signal came, or 0
+    int64_t last_wait_ms;     // when a worker last waited for a service that was within reach
     bool has_successor;       // it was, for a reload
     edition *next_edition;    // for the committer to swap in
     bool has_unsaved_version; // it has done so, and not yet committed
@@ -142,6 +146,8 @@ struct pipeline {
 pipeline *pipeline_start(pipeline_home *home, edition *loaded, error *err);
 // Connectors that the successor, if there is one, has too stay open.
 void pipeline_stop(pipeline *self, const plan *successor);
+// The same when the process is to end. Work that waits long for a service is then left undone.
+void pipeline_leave(pipeline *self);
 // Once it is over. The pipeline is freed when the loop next turns.
 void pipeline_close(pipeline *self);
 // Any thread, without the lock. Only the first failure is kept.

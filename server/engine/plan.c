@@ -58,11 +58,15 @@ static bool *get_set(lua_State *lua, const char *key, size_t size) {
     return flags;
 }
 
+option_type option_type_named(const char *name) {
+    size_t bit = 0;
+    while (strcmp(OPTION_TYPE_NAMES[bit], name) != 0) bit++;
+    return (option_type)(1U << bit);
+}
+
 static void read_option(lua_State *lua, options *out) {
     const char *name = get_text(lua, "name");
-    size_t bit = 0;
-    while (strcmp(OPTION_TYPE_NAMES[bit], get_text(lua, "type")) != 0) bit++;
-    option_type type = (option_type)(1U << bit);
+    option_type type = option_type_named(get_text(lua, "type"));
     lua_getfield(lua, -1, "value");
     if (lua_type(lua, -1) == LUA_TSTRING) {
         size_t length;
@@ -198,6 +202,7 @@ static void read_plan(lua_State *lua, plan *out) {
     read_entrances(lua, out);
     read_steps(lua, out);
     out->level_count = (size_t)get_number(lua, "level_count", 1);
+    out->wave = (size_t)get_number(lua, "wave", 0);
     out->memory_bytes = (size_t)get_number(lua, "memory", DEFAULT_MEMORY_BYTES);
     out->workers = workers < MAX_WORKERS ? (unsigned)workers : MAX_WORKERS;
     out->max_failures = max_failures < UINT32_MAX ? (uint32_t)max_failures : UINT32_MAX;

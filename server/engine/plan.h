@@ -48,6 +48,7 @@ typedef struct plan {
     size_t keyspace_count;
     entrance *entrances;
     size_t entrance_count;
+    size_t wave; // the records for one round of calls; 0 if no step can wait for a service
     size_t level_count;
     step_plan *steps; // only if they are counted
     size_t step_count;
@@ -66,6 +67,7 @@ typedef struct plan {
 // As lua/neap/options.lua names them, in the order of option_type's bits.
 enum { OPTION_TYPE_COUNT = 8 };
 extern const char *const OPTION_TYPE_NAMES[OPTION_TYPE_COUNT];
+option_type option_type_named(const char *name);
 
 struct lua_State;
 // Takes the plan from the top of the stack, and has the connectors check their options.

@@ -70,6 +70,7 @@ static void push_request(lua_State *lua, const script *source, stage *work) {
         if (connector->sink) set_option_kinds(lua, "sink", connector->options, FOR_SINK);
         set_flag(lua, "runs_functions", connector->take_script != NULL);
         set_flag(lua, "is_step", connector->is_step);
+        if (connector->client) set_option_kinds(lua, "client", connector->options, FOR_CLIENT);
         set_flag(lua, "has_envelopes", connector->source && connector->source->has_envelopes);
         set_flag(lua, "has_times", connector->source && connector->source->has_times);
         set_flag(lua, "has_eids", connector->source && connector->source->has_eids);

@@ -102,6 +102,7 @@ bool try_to_read(worker *self) {
     pipeline *owner = self->owner;
     if (owner->phase != PHASE_RUNNING || owner->reading || owner->spare_count == 0 ||
         owner->commit_soon || self->has_unfinished_read ||
+        !pace_allows_read(&owner->pace, owner->plan) ||
         (outboxes_are_full(owner) && !owner->interrupted)) {
         return false;
     }
@@ -117,6 +118,7 @@ bool try_to_read(worker *self) {
     }
     job *one = take_spare_job(self);
     one->news.is_replay = may_replay && source == NULL;
+    one->input.wanted = pace_batch_size(&owner->pace, owner->plan, owner->shape.worker_count);
     owner->reading = true;
     owner->read_began_ms = clock_steady_ms();
     pthread_mutex_unlock(&owner->lock);
@@ -131,6 +133,7 @@ bool try_to_read(worker *self) {
         one->is_open = true;
         owner->window[one->number % owner->window_size] = one;
         one->read_ms = owner->last_read_ms = clock_steady_ms();
+        pace_note_read(&owner->pace, one);
         self->has_unfinished_read = true;
     } else {
         owner->spare_jobs[owner->spare_count++] = one;

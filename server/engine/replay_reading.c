@@ -189,7 +189,8 @@ bool replay_fill(pipeline *owner, job *one, error *err) {
     one->failed_again = 0;
     one->ends_replay = false;
     // The bytes of letters that stay count too, so that live input gets its turn.
-    for (size_t read = 0; read < (size_t)2 * BATCH_TARGET_BYTES;) {
+    for (size_t read = 0;
+         read < (size_t)2 * BATCH_TARGET_BYTES && !batch_has_enough(&one->input);) {
         if (!turn_page(owner, err)) return false;
         if (lines->length == 0) {
             one->ends_replay = one->letter_ids.length == 0;

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/secret.h"
+#include "client/clients.h"
 #include "codec/json_text.h"
 #include "engine/control.h"
 #include "lib/metrics.h"
@@ -127,15 +128,17 @@ static void write_outboxes(const pipeline *running, buffer *out) {
     close_with(out, "],");
 }
 
+static void write_trouble(void *out, const char *name, const char *text) {
+    buffer_append_byte(out, '{');
+    write_text(out, "name", name);
+    write_text(out, "message", text);
+    close_with(out, "},");
+}
+
 static void write_troubles(const port *ports, size_t count, buffer *out) {
     for (const port *one = ports; one < ports + count; one++) {
         pthread_mutex_lock(&one->link->lock);
-        if (one->link->trouble != NULL) {
-            buffer_append_byte(out, '{');
-            write_text(out, "name", one->link->name);
-            write_text(out, "message", one->link->trouble);
-            close_with(out, "},");
-        }
+        if (one->link->trouble != NULL) write_trouble(out, one->link->name, one->link->trouble);
         pthread_mutex_unlock(&one->link->lock);
     }
 }
@@ -192,6 +195,7 @@ static void write_load(const control *self, buffer *out) {
         cached.bytes += running->workers[i].cached.bytes;
         cached.rows += running->workers[i].cached.rows;
     }
+    int64_t since_wait_ms = clock_steady_ms() - running->last_wait_ms;
     pthread_mutex_unlock(&running->lock);
     int64_t latency_ms = earliest_ms != INT64_MAX
                              ? clock_wall_ms() - earliest_ms
@@ -202,7 +206,9 @@ static void write_load(const control *self, buffer *out) {
         write_number(out, "script_bytes", (double)self->current->script.pool.bytes);
     }
     write_number(out, "latency_ms", latency_ms > 0 ? (double)latency_ms : 0);
-    write_number(out, "stuck_ms", (double)report_stuck_ms(running));
+    // A service that is slow, but there, does not make the pipeline a stalled one.
+    int64_t stuck_ms = report_stuck_ms(running);
+    write_number(out, "stuck_ms", (double)(stuck_ms < since_wait_ms ? stuck_ms : since_wait_ms));
 }
 
 void report_write(control *self, buffer *out) {
@@ -223,6 +229,7 @@ void report_write(control *self, buffer *out) {
         buffer_append_text(out, "\"troubles\":[");
         write_troubles(self->running->sources, self->current->plan->source_count, out);
         write_troubles(self->running->sinks, self->current->plan->sink_count, out);
+        clients_visit_troubles(write_trouble, out);
         close_with(out, "],");
     }
     buffer_append_text(out, "\"metrics\":[");

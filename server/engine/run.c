@@ -3,7 +3,7 @@
 #include "engine/signals.h"
 
 static void on_signal(void *context) {
-    pipeline_stop(context, NULL);
+    pipeline_leave(context);
 }
 
 static void on_change(void *context) {

@@ -1,4 +1,7 @@
 #include "base/clock.h"
+#include "base/log.h"
+#include "client/caller.h"
+#include "client/clients.h"
 #include "engine/pipeline.h"
 
 static job *oldest_job(const pipeline *self) {
@@ -51,6 +54,7 @@ static bool try_to_deliver(pipeline *self) {
     }
     if (delivered && one->is_complete) {
         self->is_awaited |= one->input.receipt != 0 || self->replay.phase == REPLAY_DELIVERED;
+        pace_note_delivery(&self->pace, self->plan, one);
         self->next_to_deliver++;
         self->spare_jobs[self->spare_count++] = one;
     }
@@ -70,6 +74,27 @@ static bool await_turn(stage_host *host) {
     bool is_oldest = owner->phase < PHASE_HALTED;
     pthread_mutex_unlock(&owner->lock);
     return is_oldest;
+}
+
+static bool may_wait(stage_host *host) {
+    enum { GRACE_MS = 5000 };
+    pipeline *owner = ((worker *)host)->owner;
+    bool is_troubled = clients_are_troubled();
+    int64_t now_ms = clock_steady_ms();
+    pthread_mutex_lock(&owner->lock);
+    if (!is_troubled) owner->last_wait_ms = now_ms;
+    bool gives_up = owner->phase < PHASE_HALTED && owner->leaving_ms != 0 &&
+                    (is_troubled || now_ms > owner->leaving_ms + GRACE_MS);
+    if (gives_up) {
+        owner->phase = PHASE_HALTED;
+        pthread_cond_broadcast(&owner->work_changed);
+    }
+    bool goes_on = owner->phase < PHASE_HALTED;
+    pthread_mutex_unlock(&owner->lock);
+    if (gives_up)
+        log_printf(LOG_WARN, "stopping without the events that wait for a look-up%s",
+                   owner->store != NULL ? "; the next run reads them again" : "");
+    return goes_on;
 }
 
 static bool run_part(worker *self, job *one, part *mine) {
@@ -109,7 +134,10 @@ static void work_on(worker *self, job *one, part *mine) {
     if (self->state != NULL && has_run) plan_pulse(self, one, mine);
     if (mine->task.level == 0) self->has_unfinished_read = !part_is_over(mine);
     if (part_is_over(mine)) self->next_jobs[mine->task.level]++;
+    caller *calls = has_run ? self->program->stage.caller : NULL;
+    int64_t call_ms = calls != NULL ? caller_take_longest_ms(calls) : 0;
     pthread_mutex_lock(&owner->lock);
+    if (call_ms > one->longest_call_ms) one->longest_call_ms = call_ms;
     owner->commit_soon |= piled_up;
     if (self->state != NULL) {
         self->cached = cache_measure(self->state->cache);
@@ -141,7 +169,7 @@ static bool try_to_run(worker *self) {
 }
 
 void worker_take_program(worker *self, program *loaded) {
-    self->host = (stage_host){await_turn};
+    self->host = (stage_host){await_turn, may_wait};
     self->program = loaded;
     loaded->stage.host = &self->host;
     loaded->stage.forms = self->owner->forms;

@@ -112,7 +112,7 @@ static bool fill(queue_source *self, batch *out, error *err) {
     queue_head first = {0};
     uint64_t next_eid = self->next_eid;
     if (!queue_page_fetch(&page, self->data, self->queue, next_eid, &out->data, err)) return false;
-    while (self->left > 0 && queue_page_next(&page, &event)) {
+    while (self->left > 0 && !batch_has_enough(out) && queue_page_next(&page, &event)) {
         if (event.facts.eid >= self->end_eid) {
             self->waits = false;
             break;

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/secret.h"
+#include "client/caller.h"
 #include "codec/csv.h"
 #include "codec/format.h"
 #include "codec/lineage.h"

@@ -99,6 +99,35 @@ void output_drop_from(output *self, uint32_t serial) {
     }
 }
 
+static bool stems_from(position effect, position cause) {
+    if (cause.head == head_of_record((uint32_t)record_of_head(cause.head)) &&
+        cause.tail_length == 0)
+        return record_of_head(effect.head) == record_of_head(cause.head);
+    return effect.head == cause.head && effect.tail_length >= cause.tail_length &&
+           bytes_compare(effect.tail, cause.tail_length, cause.tail, cause.tail_length) == 0;
+}
+
+// The bytes of the items that stay are moved up, since sinks take them as one run.
+void output_drop_effects(output *self, uint32_t serial, position cause) {
+    for (outlet *one = self->outlets; one < self->outlets + self->outlet_count; one++) {
+        size_t kept = one->count;
+        while (kept > 0 && one->items[kept - 1].serial >= serial) kept--;
+        if (kept == one->count) continue;
+        uint32_t end = one->items[kept].start;
+        for (size_t i = kept; i < one->count; i++) {
+            if (stems_from(item_position((item_ref){one, i}), cause)) continue;
+            if (kept < i)
+                memmove(one->data.data + end, item_data((item_ref){one, i}), one->lengths[i]);
+            one->items[kept] = one->items[i];
+            one->items[kept].start = end;
+            one->lengths[kept] = one->lengths[i];
+            end += one->lengths[kept++];
+        }
+        one->count = kept;
+        one->data.length = end;
+    }
+}
+
 static int compare_items(const void *left, const void *right) {
     return position_compare(item_position(*(const item_ref *)left),
                             item_position(*(const item_ref *)right));

@@ -59,6 +59,8 @@ uint32_t outlet_keep_target(outlet *self, const char *target);
 void output_add_copy(output *self, size_t outlet_index, item_ref original);
 // Takes back the items from this serial on.
 void output_drop_from(output *self, uint32_t serial);
+// Takes back those of them that stem from the record or message at `cause`.
+void output_drop_effects(output *self, uint32_t serial, position cause);
 // Restores position order, and lets go of the items that are taken.
 void output_tidy(output *self);
 size_t output_untaken_bytes(const output *self);

@@ -39,7 +39,7 @@ static int32_t first_large_keyspace(const stage_state *state, uint32_t level) {
 void stage_begin(stage *self, task *work) {
     self->task = work;
     self->is_under_way = self->is_retrying = false;
-    self->careful_end = 0;
+    self->careful_start = self->careful_end = 0;
     self->tick_times.length = 0;
     work->state = TASK_RUNNING;
     output_tidy(&work->output);
@@ -94,6 +94,7 @@ bool stage_begin_unit(stage *self) {
     task *work = self->task;
     self->ordinal = 0;
     self->progress++;
+    self->unit = work->next;
     self->first_held = (int32_t)self->held.length;
     self->record = (int32_t)record_of_head(self->position.head);
     self->mark = mark_now(self);
@@ -114,7 +115,11 @@ bool stage_open_stretch(stage *self, uint32_t count, bool holding) {
     task *work = self->task;
     settle(self);
     uint32_t left = work->count - work->next;
-    if (work->next < self->careful_end) count = 1;
+    if (work->next < self->careful_start) {
+        left = self->careful_start - work->next;
+    } else if (work->next < self->careful_end) {
+        count = 1;
+    }
     self->stretch_end = work->next + (count < left ? count : left);
     self->holding = holding;
     self->held.length = 0;
@@ -124,13 +129,20 @@ bool stage_open_stretch(stage *self, uint32_t count, bool holding) {
 void stage_rewind(stage *self) {
     stage_roll_back(self, self->stretch_mark);
     self->task->next = self->stretch_start;
-    if (self->task->state != TASK_NEEDS_TURN) self->task->state = TASK_RUNNING;
+    task_state state = self->task->state;
+    if (state != TASK_NEEDS_TURN && state != TASK_ABANDONED) self->task->state = TASK_RUNNING;
 }
 
 bool stage_recover(stage *self) {
     if (!self->is_under_way) return false;
     bool is_alone = !self->holding || self->task->next - self->stretch_start <= 1;
-    if (!is_alone) self->careful_end = self->task->next;
+    // A second overrun before the suspect shows that it may not have been to blame.
+    bool has_suspect = self->runs_one_unit && self->stretch_start >= self->careful_start;
+    if (!is_alone) {
+        self->careful_start = has_suspect ? self->unit : self->stretch_start;
+        self->careful_end = has_suspect ? self->unit + 1 : self->task->next;
+    }
+    self->runs_one_unit = false;
     if (self->state != NULL) self->state->has_overdue = false;
     stage_rewind(self);
     self->is_under_way = false;
@@ -138,6 +150,7 @@ bool stage_recover(stage *self) {
 }
 
 void stage_ask_for_turn(stage *self) {
+    if (self->task->state == TASK_ABANDONED) return;
     self->task->state = TASK_NEEDS_TURN;
     place_set(&self->task->stopped_at, position_of(&self->stretch_place));
 }
@@ -168,45 +181,6 @@ outlet_item *stage_emit(stage *self, outlet *to, size_t start) {
     to->disordered |= self->holding;
     self->progress++;
     return output_add(&self->task->output, to, start, head, tail_start);
-}
-
-// In `held`, the tail follows this.
-typedef struct held_event {
-    event_context context;
-    value_reader unit_values;
-    uint64_t head;
-    size_t tail_length;
-    uint32_t ordinal;
-    bool is_nested;
-} held_event;
-
-int32_t stage_hold(stage *self) {
-    const buffer *tail = &self->position.tail;
-    held_event saved = {self->context, self->unit_values, self->position.head,
-                        tail->length,  self->ordinal++,   self->is_nested};
-    size_t start = self->held.length;
-    buffer_append(&self->held, &saved, sizeof saved);
-    buffer_append(&self->held, tail->data, tail->length);
-    return (int32_t)start;
-}
-
-void stage_resume(stage *self, int32_t held) {
-    held_event saved;
-    memcpy(&saved, self->held.data + held, sizeof saved);
-    place_set(&self->position,
-              (position){saved.head, self->held.data + held + sizeof saved, saved.tail_length});
-    if (saved.is_nested) {
-        tail_add_ordinal(&self->position.tail, saved.ordinal);
-    } else {
-        self->position.head += saved.ordinal + 1;
-    }
-    self->progress++;
-    self->context = saved.context;
-    self->unit_values = saved.unit_values;
-    self->record = (int32_t)record_of_head(saved.head);
-    self->mark = self->stretch_mark;
-    self->is_nested = true;
-    self->ordinal = 0;
 }
 
 static uint32_t decode(stage *self, const char *bytes, const record *one) {

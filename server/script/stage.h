@@ -47,6 +47,7 @@ typedef struct stage_host stage_host;
 struct stage_host {
     // Waits until all before the task is delivered. Returns false if it cannot.
     bool (*await_turn)(stage_host *self);
+    bool (*may_wait)(stage_host *self);
 };
 
 // Of one node of the graph. Lua adds to them, and other threads may read them at any time.
@@ -59,13 +60,16 @@ typedef struct stage {
     // Set by Lua.
     document *document;
     encoder *encoder;
-    int32_t step;        // the one that is running
-    node_counts *counts; // NULL unless steps are counted
+    int32_t step;          // the one that is running
+    node_counts *counts;   // NULL unless steps are counted
+    struct caller *caller; // NULL until the VM makes a call
+    bool runs_one_unit;    // although the stretch holds many
 
     // Of the current unit. Lua may change the first two.
     event_context context;
     stage_mark mark; // to which a failure goes back
     int32_t record;
+    uint32_t unit;   // the index of its record or message in the task
     int32_t entry;   // a message's step, or -1 less a timer's keyspace
     const char *key; // NULL if it has none
     int32_t key_length;
@@ -99,9 +103,10 @@ typedef struct stage {
     uint32_t stretch_end;
     bool holding;
     bool is_under_way;
-    bool is_retrying;     // the next unit, or the present one, has been cut short before
-    uint32_t careful_end; // up to here, each stretch is one unit
-    uint32_t progress;    // changes whenever the script has had its turn
+    bool is_retrying;       // the next unit, or the present one, has been cut short before
+    uint32_t careful_start; // from here up to the end, each stretch is one unit
+    uint32_t careful_end;
+    uint32_t progress; // changes whenever the script has had its turn
     buffer held;
     int32_t first_held; // the number under which the current unit's first value is, or would be
     buffer tick_times;  // by `timestamp` step: the latest that this task has told
@@ -146,10 +151,18 @@ found stage_try_record(stage *self, bool as_bytes);
 bool stage_next_unit(stage *self);
 // From here on, a failure leaves what the unit has done so far.
 void stage_keep(stage *self);
+
+// stage_hold.c
+
 // Saves the current event's position and context for the rest of the stretch, under the number
 // that it returns. stage_resume makes them current again.
 int32_t stage_hold(stage *self);
 void stage_resume(stage *self, int32_t held);
+// After stage_resume and stage_keep. Takes back all that the event's unit has emitted, while that
+// of the other units stays, and makes the unit current for stage_fail.
+void stage_take_back_unit(stage *self);
+// Now and then during a wait for a service. If it returns false, the task is abandoned.
+bool stage_may_wait(stage *self);
 
 // stage_envelope.c
 

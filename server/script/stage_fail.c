@@ -29,7 +29,7 @@ static value_reader take_retry(stage *self, message *again) {
         return (value_reader){self->retry.data + sizeof *again, self->retry.data + length};
     }
     if (work->level == 0 || self->entry < 0) return (value_reader){0};
-    const char *sent = item_data(work->inbox[work->next - 1]);
+    const char *sent = item_data(work->inbox[self->unit]);
     memcpy(again, sent, sizeof *again);
     return (value_reader){sent + sizeof *again + self->key_length, self->unit_values.end};
 }
@@ -40,7 +40,7 @@ void stage_fail(stage *self, const char *step, const char *script, uint32_t scri
     task *work = self->task;
     message again = {.entry = ENTRY_NONE};
     value_reader values = take_retry(self, &again);
-    if (work->state == TASK_NEEDS_TURN) return;
+    if (work->state == TASK_NEEDS_TURN || work->state == TASK_ABANDONED) return;
     stage_roll_back(self, self->mark);
     failure facts = {
         .script_line = script_line,

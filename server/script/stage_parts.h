@@ -104,6 +104,8 @@ failure_texts failure_read(item_ref item);
 
 // Appends the current event's lineage as a message holds it.
 void stage_write_lineage(stage *self, buffer *out);
+// Makes a message's key, context and values the current ones.
+void stage_open_message(stage *self, item_ref item);
 // Passes on a record that is a message.
 void stage_send_record(stage *self, const record *one);
 

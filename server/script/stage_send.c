@@ -90,6 +90,12 @@ static void open_message(stage *self, item_ref item, const message *got) {
     if (got->context.lineage >= LINEAGE_KEPT) read_lineage(self);
 }
 
+void stage_open_message(stage *self, item_ref item) {
+    message got;
+    memcpy(&got, item_data(item), sizeof got);
+    open_message(self, item, &got);
+}
+
 // A row that a unit stores may be due already. It then fires right after that unit.
 static void sweep_for_overdue(stage *self) {
     sweep_stack *stack = &self->state->levels[self->task->level];

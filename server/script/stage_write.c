@@ -1,4 +1,5 @@
 // One event on its way to a sink, in that sink's format.
+#include "client/caller.h"
 #include "script/encode_csv.h"
 #include "script/sink_form.h"
 #include "script/stage_parts.h"
@@ -28,13 +29,15 @@ void stage_settle_columns(stage *self, uint32_t serial, bool confirmed) {
 static bool take_turn(stage *self) {
     task *work = self->task;
     if (work->has_turn) return true;
+    // Earlier batches may need the tickets that this VM holds.
+    if (self->caller != NULL) caller_lend_tickets(self->caller);
     if (self->state != NULL) {
         stage_ask_for_turn(self);
     } else if (self->host->await_turn(self->host)) {
         work->has_turn = true;
         self->progress++;
     } else {
-        work->state = TASK_HALTED;
+        work->state = TASK_ABANDONED;
     }
     return work->has_turn || encoder_fail(self->encoder, "earlier events are not yet written");
 }

@@ -20,6 +20,7 @@ typedef enum task_state {
     TASK_PAUSED,     // at `stopped_at`
     TASK_NEEDS_TURN, // the same, until all before that is delivered
     TASK_HALTED,     // by a failure that stops the pipeline
+    TASK_ABANDONED,  // nothing more is delivered, so it has stopped waiting
 } task_state;
 
 typedef struct task {

@@ -1,0 +1,12 @@
+// The process's pools of connections, as the engine sees them. Any thread may call.
+#pragma once
+
+#include <stdbool.h>
+
+typedef void trouble_visitor(void *context, const char *name, const char *text);
+
+// Whether some call waits for a service that cannot be reached.
+bool clients_are_troubled(void);
+void clients_visit_troubles(trouble_visitor *visit, void *context);
+// Once nobody waits for a call. Closes all connections; a later call starts afresh.
+void clients_close(void);
