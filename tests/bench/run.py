@@ -18,6 +18,7 @@ from large_state import measure_large_state
 from neighbours import measure_neighbours
 from peers import PEERS
 from queue_hop import measure_queues
+from redis_pipe import compare_with_redis_pipe
 from reloads import measure_reloads
 from topics import compare_topic_latency, compare_topics
 from workloads import CACHE, HERE, ROOT, WORKLOADS
@@ -77,6 +78,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "queues": measure_queues,
     "kafka": compare_topics,
     "kafka-latency": compare_topic_latency,
+    "redis": compare_with_redis_pipe,
     "http": measure_posts,
     "idle": measure_idle_server,
     "neighbours": measure_neighbours,
