@@ -12,7 +12,7 @@
 
 enum {
     RUN_COMMANDS = 16 * 1024,
-    RUN_BYTES = 2 * 1024 * 1024,
+    RUN_BYTES = 4 * 1024 * 1024,
     // Redis serves nobody else while it runs one, and counts it against maxmemory until then.
     TRANSACTION_COMMANDS = 2048,
     TRANSACTION_BYTES = 256 * 1024,
@@ -24,6 +24,7 @@ typedef struct redis_sink {
     redis_session session;
     command_writer writer;
     bool uses_transactions;
+    bool may_group; // events into an MSET
     uint64_t delivered; // events before this number are not sent again
     outgoing **causes;  // of each command in the run
     size_t command_count;
@@ -67,6 +68,7 @@ static bool expect_success(redis_sink *self, error *err) {
 // After a MULTI that the user may not send, the commands would run all the same, at every retry.
 static bool open_session(redis_sink *self, error *err) {
     if (!redis_session_connect(&self->session, err)) return false;
+    self->may_group = self->writer.verb == VERB_SET && self->writer.ttl_ms == 0;
     if (!self->uses_transactions) return true;
     resp_begin(&self->session.link.out, "MULTI", 0);
     if (!expect_success(self, err)) return false;
@@ -177,6 +179,38 @@ static bool expire_keys(redis_sink *self, outgoing *first, const outgoing *end, 
     return !read_replies(self, err).has_failed;
 }
 
+static bool is_plain_set(const outgoing *event) {
+    return event->refusal == NULL && !event->facts.is_tombstone && event->length < PUSH_BYTES;
+}
+
+// One MSET costs Redis far less than a SET for each key. It does not say which key is to blame for
+// an error, and a user may lack the right to it, so after one the connection does without.
+static bool set_many(redis_sink *self, outgoing **next, const outgoing *end, error *err) {
+    enum { GROUP_EVENTS = 128 };
+    redis_link *link = &self->session.link;
+    outgoing *event = *next;
+    size_t groups = 0;
+    for (size_t bytes = 0; event < end && is_plain_set(event) && bytes < RUN_BYTES; groups++) {
+        const outgoing *first = event;
+        while (event < end && event < first + GROUP_EVENTS && is_plain_set(event)) event++;
+        size_t start = link->out.length;
+        command_write_mset(first, (size_t)(event - first), &link->out);
+        bytes += link->out.length - start;
+        redis_link_push(link);
+    }
+    for (; groups > 0; groups--) {
+        redisReply *reply = redis_session_receive(&self->session, err);
+        if (reply == NULL) return false;
+        self->may_group &= reply->type != REDIS_REPLY_ERROR;
+        freeReplyObject(reply);
+    }
+    if (self->may_group) {
+        *next = event;
+        self->delivered = event[-1].number + 1;
+    }
+    return true;
+}
+
 // A server may close idle connections, which is no trouble.
 static bool refresh(redis_sink *self, error *err) {
     redisReply *unasked;
@@ -192,6 +226,10 @@ static send_result sink_send(void *sink, const shipment *load, error *err) {
     while (next < end && next->number < self->delivered) next++;
     if (!refresh(self, err)) return SEND_FAILED;
     while (next < end) {
+        if (self->may_group && is_plain_set(next)) {
+            if (!set_many(self, &next, end, err)) return SEND_FAILED;
+            continue;
+        }
         outgoing *after = write_run(self, next, end);
         send_result result = self->uses_transactions              ? read_transaction(self, err)
                              : read_replies(self, err).has_failed ? SEND_FAILED

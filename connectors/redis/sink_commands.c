@@ -178,3 +178,11 @@ bool command_writer_add_expiry(const command_writer *self, const outgoing *event
     resp_add_number(out, self->ttl_ms);
     return true;
 }
+
+void command_write_mset(const outgoing *events, size_t count, buffer *out) {
+    resp_begin(out, "MSET", 2 * count);
+    for (const outgoing *event = events; event < events + count; event++) {
+        resp_add(out, event->facts.key, event->facts.key_length);
+        resp_add(out, event->payload, event->length);
+    }
+}

@@ -25,3 +25,5 @@ void command_writer_free(command_writer *self);
 unsigned command_writer_add(command_writer *self, outgoing *event, buffer *out);
 // Appends the command that makes the event's key expire, if it needs one beyond those.
 bool command_writer_add_expiry(const command_writer *self, const outgoing *event, buffer *out);
+// One command for events that are no tombstones, in place of `set` with no `ttl`.
+void command_write_mset(const outgoing *events, size_t count, buffer *out);

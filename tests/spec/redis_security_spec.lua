@@ -75,6 +75,13 @@ describe("neap.redis", function()
     end)
   end
 
+  it("needs no right but that to `set`", function()
+    redis:call("ACL", "SETUSER", "dan", "on", ">" .. PASSWORD, "+set", "~*")
+    redis:script(space, "input():to(redis { key = function(e) return e.n end })", url("dan:" .. ESCAPED))
+    publishing.run(space, 0)
+    assert.are.equal(3, redis:call "DBSIZE")
+  end)
+
   it("waits for the right to use transactions, and appends nothing twice", function()
     redis:script(space, "input():to(redis { stream = 'out' })", url("cid:" .. ESCAPED))
     local child = space:start "run p.lua"
