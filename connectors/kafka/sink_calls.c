@@ -23,7 +23,10 @@ bool kafka_keep_waiting(kafka_sink *self, rd_kafka_resp_err_t code, error *err) 
 static bool must_repeat(kafka_sink *self, rd_kafka_error_t *outcome, const char *action,
                         bool *succeeded, error *err) {
     *succeeded = outcome == NULL;
-    if (outcome == NULL) return false;
+    if (outcome == NULL) {
+        self->silences = 0;
+        return false;
+    }
     rd_kafka_resp_err_t code = rd_kafka_error_code(outcome);
     bool is_retriable = rd_kafka_error_is_retriable(outcome);
     if (kafka_is_refusal(code)) {
