@@ -5,7 +5,9 @@
 #include "custom/sink_parts.h"
 
 enum { HURRIED_WINDOW_MS = 1000, MOST_IDLE_RETURNS = 10, MOST_LAST_RETRY_MS = 1000 };
-enum { MOST_GAPS = 100000, AMPLE_READY_BYTES = 2 * MOST_BATCH_BYTES };
+enum { MOST_GAPS = 100000, AMPLE_READY_BYTES = 2 * MOST_BATCH_BYTES, FEW_READY_EVENTS = 4096 };
+// Waking the courier for each of many small batches would cost more than they do.
+enum { WATCH_MS = 2 };
 
 // What one call of `manage` works with.
 typedef struct look {
@@ -153,7 +155,9 @@ static void start_call_if_wanted(look *now) {
 static bool settle(look *now) {
     custom_sink *self = now->sink;
     span done;
-    if (!ledger_take(&self->ledger, (double)now->box.delivered, &done)) return false;
+    self->is_watched = ledger_take(&self->ledger, (double)now->box.delivered, &done);
+    if (!self->is_watched) return false;
+    is_due(now->now_ms + WATCH_MS, now->now_ms, now->due_ms);
     now->box.delivered = (uint64_t)done.end;
     now->freed_bytes = (uint64_t)done.weight;
     self->retry = (backoff){0};
@@ -168,7 +172,7 @@ static bool fetch(look *now, uint64_t ready_events, size_t ready_bytes, error *e
     uint64_t first = self->fetched;
     bool is_read = true;
     while (is_read && self->fetched < now->box.end &&
-           ready_events + self->fetched - first < 4 * self->batch_events &&
+           ready_events + self->fetched - first < 4 * self->batch_events + FEW_READY_EVENTS &&
            ready_bytes + more.bytes < AMPLE_READY_BYTES) {
         held_batch *next = lending_borrow(self->host, self->fetched, err);
         is_read = next != NULL;
@@ -179,6 +183,7 @@ static bool fetch(look *now, uint64_t ready_events, size_t ready_bytes, error *e
     pthread_mutex_lock(&self->crew->lock);
     while (more.first != NULL) batch_list_add(&self->ready, batch_list_take(&more));
     self->ready_events += self->fetched - first;
+    self->refill_below = self->fetched < now->box.end ? (self->ready_events + 1) / 2 : 0;
     pthread_mutex_unlock(&self->crew->lock);
     pthread_cond_broadcast(&self->crew->changed);
     return is_read;
@@ -212,6 +217,7 @@ manage_result custom_sink_manage(void *publisher, int64_t *due_ms, error *err) {
     bool is_at_rest =
         self->open != NULL && self->open->is_waiting && now.box.delivered == now.box.end;
     uint64_t ready_events = self->ready_events;
+    self->refill_below = self->fetched < now.box.end ? (ready_events + 1) / 2 : 0;
     size_t ready_bytes = self->ready.bytes;
     pthread_mutex_unlock(&self->crew->lock);
 

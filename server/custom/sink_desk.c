@@ -27,6 +27,10 @@ static void take_ready(sink_runner *self, custom_sink *sink) {
         count += taken->last->facts.count;
     }
     sink->ready_events -= count;
+    if (sink->ready_events < sink->refill_below) {
+        sink->refill_below = 0;
+        lending_nudge(sink->host);
+    }
     self->event_count += count;
     self->held_count++;
     if (self->event_count >= sink->call_events) custom_sink_close_call(sink);
@@ -93,10 +97,7 @@ const handout *sink_await_batch(runner *caller, bool wants_metas) {
     pthread_mutex_lock(&caller->crew->lock);
     custom_sink *sink = await_events(self);
     self->is_waiting = false;
-    if (sink != NULL) {
-        take_ready(self, sink);
-        lending_nudge(sink->host);
-    }
+    if (sink != NULL) take_ready(self, sink);
     pthread_mutex_unlock(&caller->crew->lock);
     caller->program->stage.progress++;
     if (sink == NULL) return NULL;
@@ -110,7 +111,7 @@ void sink_acknowledge(runner *caller, double first, double end, double weight) {
         custom_sink *sink = caller->crew->owner;
         ledger_add(&sink->ledger, (span){first, end, weight});
         ((sink_runner *)caller)->held_count--;
-        lending_nudge(sink->host);
+        if (!sink->is_watched) lending_nudge(sink->host);
     }
     pthread_mutex_unlock(&caller->crew->lock);
 }
