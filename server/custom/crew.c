@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "connectors/client.h"
 #include "script/vm.h"
 
 // An edition's own script is freed at the next reload, which a runner may outlast.
@@ -13,6 +14,12 @@ typedef struct shared_script {
     script script;
     size_t user_count; // by the crew's lock
 } shared_script;
+
+static atomic_size_t all_thread_count;
+
+bool crews_have_threads(void) {
+    return all_thread_count > 0;
+}
 
 static void let_go(shared_script *shared) {
     if (shared == NULL || --shared->user_count > 0) return;
@@ -87,6 +94,7 @@ static bool make_call(runner *self, overrun *cause, error *err) {
 static void *runner_main(void *argument) {
     runner *self = argument;
     crew *team = self->crew;
+    client_stop_thread_by(&self->is_dismissed);
     pthread_mutex_lock(&team->lock);
     while (!self->is_dismissed) {
         if (self->state != RUNNER_CALLING) {
@@ -111,6 +119,7 @@ static void *runner_main(void *argument) {
     let_go(self->script);
     free(self);
     team->thread_count--;
+    all_thread_count--;
     leave(team);
     return NULL;
 }
@@ -127,6 +136,7 @@ static runner *hire(crew *self, error *err) {
     }
     pthread_detach(thread);
     self->thread_count++;
+    all_thread_count++;
     self->script->user_count++;
     return self->runners = one;
 }

@@ -56,6 +56,9 @@ crew *crew_new(const crew_terms *terms, void *owner, const connector_host *host)
 // Dismisses all, and gives them a moment to end. The last to go frees the crew.
 void crew_close(crew *self);
 
+// In the whole process, dismissed ones included.
+bool crews_have_threads(void);
+
 // These need the lock.
 
 // Takes a copy, for the calls that start from now on.

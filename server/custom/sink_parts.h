@@ -43,7 +43,7 @@ typedef struct custom_sink {
     uint64_t ready_events;
     uint64_t refill_below; // the courier is to be told once fewer are ready; 0 if it has no more
     ledger ledger;
-    bool is_watched;       // the courier will soon look at the ledger without being told
+    bool is_watched;      // the courier will soon look at the ledger without being told
     uint64_t call_events; // the most that a call gets; lowered when one passes a limit
     bool wants_call;      // even with no events
     backoff retry;

@@ -1,6 +1,7 @@
 #include "engine/home.h"
 
 #include "client/clients.h"
+#include "custom/crew.h"
 #include "store/keyed.h"
 
 bool home_open_store(pipeline_home *self, error *err) {
@@ -22,6 +23,7 @@ void home_close(pipeline_home *self) {
     connections_close_kept(self);
     uv_run(self->loop, UV_RUN_DEFAULT);
     connections_free_closed(self);
-    clients_close();
+    // A call that was left behind may still use them.
+    if (!crews_have_threads()) clients_close();
     store_close(self->store);
 }

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "client/clients.h"
 #include "engine/pipeline.h"
 
 // A signal's deadline is 30 s, and a publisher needs some of that to close.
@@ -114,6 +115,9 @@ static bool may_wait(pipeline *self, const port *sink, int64_t *deadline_ms) {
     foretell_end(self, *deadline_ms != 0);
     outbox_figures left = outbox_await(outbox_of(sink), 0);
     if ((left.events == 0 && !left.is_busy) || left.has_halted) return false;
+    // A sink in Lua cannot tell that it waits for a service. The trouble may be another's, though.
+    left.is_troubled |= sink->link->class->take_script != NULL && self->interrupted &&
+                        now_ms > self->interrupted_ms + RELOAD_WAIT_MS && clients_are_troubled();
     // With a data directory, nothing is lost by leaving a sink that is down.
     return *deadline_ms == 0 ||
            (now_ms < *deadline_ms && !(left.is_troubled && self->store != NULL));

@@ -1,6 +1,7 @@
 -- What the modules beside this one share. They run a connector's own functions, in a VM that belongs to no
 -- worker (server/custom/crew.h).
 local C = require "neap.c"
+local calls = require "neap.calls"
 local copy = require "neap.copy"
 local encoder = require "neap.encoder"
 local event = require "neap.event"
@@ -36,6 +37,7 @@ function host.run(name, body, argument)
   local index = 1
   while not (graph.nodes[index].endpoint and graph.nodes[index].name == name) do index = index + 1 end
   local node = graph.nodes[index]
+  calls.allow_blocking()
   event.stage.step, running = node.id, nil
   local ok, result = xpcall(body, mistake.catch, node.endpoint, argument)
   if ok then return result end
