@@ -65,7 +65,7 @@ function Connector.__index(connector, name)
     :format(kind, name, options.suggest(name, methods):gsub("%?$", "")), 0)
 end
 
-local COMMON_TO_CLIENTS = { timeout = "duration", retries = "count", connections = "positive" }
+local COMMON_TO_CLIENTS = { timeout = "duration", retries = "count", connections = "count" }
 local COMMON = { name = "text", format = "text", type = "any" }
 local COMMON_TO_SOURCES = { idle = "duration" }
 local FORMATS = { jsonl = true, json = true, csv = true, tsv = true, lines = true, bytes = true }

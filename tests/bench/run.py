@@ -15,6 +15,7 @@ from comparison import compare_with_peers
 from http_posts import measure_posts
 from idle import measure_idle_server
 from large_state import measure_large_state
+from lookups import measure_lookups
 from neighbours import measure_neighbours
 from peers import PEERS
 from queue_hop import measure_queues
@@ -80,6 +81,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "kafka-latency": compare_topic_latency,
     "redis": compare_with_redis_pipe,
     "http": measure_posts,
+    "enrich": measure_lookups,
     "idle": measure_idle_server,
     "neighbours": measure_neighbours,
 }

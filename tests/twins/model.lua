@@ -19,7 +19,7 @@ local function offer(class, result, steps, names)
   end
 end
 
-offer(Stream, Stream, streams, { "map", "filter", "flat_map", "key_by", "process", "dedupe", "batch" })
+offer(Stream, Stream, streams, { "map", "filter", "flat_map", "key_by", "process", "dedupe", "batch", "enrich" })
 offer(Stream, Table, tables, { "to_table", "reduce" })
 offer(Table, Table, tables, { "filter", "map", "process" })
 
@@ -71,6 +71,7 @@ local function load_script(script, run, source)
     tombstone = values.tombstone,
     pipeline = function() end,
     file = function() end,
+    http = function() return { get = function(_, path) return { body = "item " .. path[2] } end } end,
     param = function(_, default) return default end,
     from = function() return as(Stream, source) end,
     emit = function(value) run.emit(value) end,

@@ -57,6 +57,17 @@ function streams.key_by(input, f)
   end)
 end
 
+-- A map, one event at a time. After a step with state, it starts another stage.
+function streams.enrich(input, f)
+  local run = input.run
+  local follows_state = #run.stores > (run.stores_before_enrich or 0)
+  run.stores_before_enrich = #run.stores
+  if not follows_state then return streams.map(input, f) end
+  return streams.map(step(input, function(node, event)
+    run:afterwards(function() run:attempt(function() node:send(event, event.value) end) end)
+  end), f)
+end
+
 function streams.dedupe(input, _, f)
   local seen = input.run:store()
   return step(input, function(node, event)
