@@ -21,10 +21,11 @@ SPECS := $(filter %.lua,$(TESTS))
 UNITS := $(patsubst tests/%.c,%,$(filter %.c,$(TESTS)))
 ORACLE := $(if $(filter tests/oracle/%,$(SPECS)),oracle)
 KAFKA := $(if $(findstring kafka,$(filter-out tests/oracle/%,$(SPECS))),kafka)
+POSTGRES := $(if $(findstring sql,$(SPECS))$(findstring examples,$(SPECS)),postgres)
 # Specs start the services that they share on first use.
 # TSan holds a signal back until the thread calls into its runtime, which a loop in LuaJIT never does.
 NOT_UNDER_TSAN := tests/spec/runaway_spec.lua tests/faults/bad_neighbours_spec.lua
-RUN_TESTS = trap 'tests/services.sh stop kafka' EXIT; \
+RUN_TESTS = trap 'tests/services.sh stop kafka; tests/services.sh stop postgres' EXIT; \
 	SERVICE_OWNER=$$$$ luajit tools/run_tests.lua $(JOBS) build/test-logs
 
 .PHONY: default setup demo demo-kafka test test-sanitized lint format bench
@@ -44,7 +45,7 @@ demo-kafka:
 	@$(MAKE) demo EXAMPLE=kafka
 
 test:
-	@tools/packages.sh install build test $(if $(ORACLE)$(KAFKA),java)
+	@tools/packages.sh install build test $(if $(ORACLE)$(KAFKA),java) $(POSTGRES)
 	@$(MAKE) $(PARALLEL) -s all $(ORACLE) $(KAFKA) $(UNITS:%=build/%)
 ifneq ($(UNITS),)
 	@$(MAKE) $(PARALLEL) -s SANITIZE=address,undefined $(UNITS:%=build/address/%)
@@ -53,7 +54,7 @@ endif
 	@$(RUN_TESTS) $(SPECS) $(foreach build,build/thread build/address build,$(UNITS:%=$(build)/%))
 
 test-sanitized:
-	@tools/packages.sh install build test $(if $(ORACLE)$(KAFKA),java)
+	@tools/packages.sh install build test $(if $(ORACLE)$(KAFKA),java) $(POSTGRES)
 	@$(MAKE) $(PARALLEL) -s SANITIZE=address,undefined all $(ORACLE) $(KAFKA)
 	@$(MAKE) $(PARALLEL) -s SANITIZE=thread all
 	@$(RUN_TESTS) $(addsuffix @build/thread/neap,$(filter-out $(NOT_UNDER_TSAN),$(SPECS))) $(SPECS:%=%@build/address/neap)

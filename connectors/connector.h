@@ -166,6 +166,7 @@ typedef struct sink_class {
     // Loop thread. Without a last checkpoint before it, the stop counts as unclean.
     void (*close)(void *self);
     const char *guarantee; // after a crash, as `neap check` prints it
+    bool takes_bytes;      // an event's own members need not be UTF-8; see json_write_bytes
     // Each event is then a packed envelope and its payload, with no line end. JSON is the default
     // format, whatever the target. The sink has no `write` without events.
     bool wants_envelopes;

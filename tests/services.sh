@@ -12,6 +12,8 @@ set -eu
 # `address` in the directory once it answers.
 build_kafka() { MAKEFLAGS='' make -s -C "$root" kafka; }
 run_kafka() { exec "$root/tests/kafka/java.sh" Broker "$root/tests/kafka/broker.properties" "$directory"; }
+build_postgres() { "$root/tools/packages.sh" install postgres; }
+run_postgres() { exec "$root/tests/postgres/run.sh" "$directory"; }
 
 # Debian's redis-server package starts a service. Its program is only a link to this one from
 # redis-tools, which goes by the name that it is called by. `extra.conf` adds settings.
@@ -79,14 +81,21 @@ kill_service() {
 }
 
 stop_service() {
+    # PostgreSQL must end itself to free its shared memory, and its files are elsewhere.
+    if [ -L "$directory/cluster" ]; then
+        ! is_running || kill -QUIT "$(cat "$directory/pid")"
+        flock --shared --timeout 10 "$directory/running" true || kill_service
+        rm -rf "$(readlink "$directory/cluster")"
+    fi
     kill_service
     rm -rf "$directory"
 }
 
 case "${1:-} ${2:-}" in
 start\ kafka | kill\ kafka | stop\ kafka) ;;
+start\ postgres | kill\ postgres | stop\ postgres) ;;
 start\ redis | kill\ redis | stop\ redis) ;;
-*) fail "usage: $0 start|kill|stop kafka|redis [DIRECTORY]" ;;
+*) fail "usage: $0 start|kill|stop kafka|postgres|redis [DIRECTORY]" ;;
 esac
 root=$(realpath "$(dirname "$0")/..")
 service=$2

@@ -3,7 +3,7 @@
 comma := ,
 BUILD := build$(if $(SANITIZE),/$(firstword $(subst $(comma), ,$(SANITIZE))))
 LIBRARIES := luajit libuv sqlite3 simdjson libpcre2-8 zlib libzstd libxxhash libcrypto libutf8proc \
-	libmicrohttpd libcurl rdkafka hiredis libssl
+	libmicrohttpd libcurl rdkafka hiredis libssl libpq
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wno-missing-field-initializers

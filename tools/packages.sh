@@ -23,6 +23,7 @@ build libmicrohttpd-dev module  libmicrohttpd
 build libcurl4-openssl-dev module libcurl
 build librdkafka-dev    module  rdkafka
 build libhiredis-dev    module  hiredis
+build libpq-dev         module  libpq
 build libmimalloc-dev   library mimalloc
 build libcctz-dev       library cctz
 build tzdata            file    /usr/share/zoneinfo/UTC
@@ -39,6 +40,7 @@ test  sqlite3           program sqlite3
 test  redis-tools       program redis-check-rdb
 java  default-jdk-headless program javac
 java  maven             program mvn
+postgres postgresql     server  postgres
 lint  clang-format      program clang-format
 lint  clang-tidy        program clang-tidy
 lint  lua-check         program luacheck
@@ -54,6 +56,7 @@ has_program() { command -v "$1"; }
 has_module() { pkg-config --exists "$1"; }
 has_library() { test -e "$(cc -print-file-name="lib$1.so")"; }
 has_file() { test -e "$1"; }
+has_server() { ls /usr/lib/postgresql/*/bin/"$1" || has_program "$1"; }
 has_lua() { luajit -e "require '$1'"; }
 
 missing_packages() {
@@ -91,5 +94,12 @@ has_program apt-get >/dev/null ||
 echo "Installing with apt:$missing"
 # An unrelated source that is out of reach must not stop the installation.
 as_root apt-get update -qq || true
+# Debian would create a PostgreSQL cluster and start it.
+case "$missing " in *" postgresql "*)
+    setting=/etc/postgresql-common/createcluster.d/neap.conf
+    echo 'create_main_cluster = false' | as_root install -D -m 644 /dev/stdin "$setting"
+    trap 'as_root rm "$setting"' EXIT
+    ;;
+esac
 # shellcheck disable=SC2086 # one word for each package
 as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing >/dev/null

@@ -99,6 +99,7 @@ function steps.sink(parts)
   local key_of, headers_of = parts.call(functions.key, 1), parts.call(functions.headers, 1)
   local value_of, needs_key = parts.call(functions.value, 1), parts.node.endpoint.class.needs_keys
   local fixed_key = parts.node.endpoint.key
+  local params_of = parts.call(functions.params, 1)
   local noun = parts.node.endpoint.kind == "file" and "a path" or "a name"
   return function(value)
     stage.step = id
@@ -112,6 +113,7 @@ function steps.sink(parts)
       if value_of and not rawequal(value, kit.tombstone) then value = wrapping.value(value_of(value)) end
       C.stage_wrap(stage, index, key, key and #key or 0, not key_of, headers, rawequal(value, kit.tombstone))
     end
+    if params_of and not rawequal(value, kit.tombstone) then value = wrapping.params(params_of(value)) end
     anchor[1] = value
     local result = C.stage_write(stage, index, target, target and #target or 0, C.WRITE_VALUE)
     if result ~= C.ENCODE_DONE then write_converted(result, index, target, value) end

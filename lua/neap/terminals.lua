@@ -24,10 +24,20 @@ local function public_part(url)
   return scheme .. host:match "[^@]*$" .. (keeps_path and path or "")
 end
 
+---A URL may hold a password, and may change while the outbox stays. An outbox's values fit only its own statement.
+---@param kind string
+---@param given table<string, any>
+---@return string
+local function sql_name(kind, given)
+  local target = given.table or ("statement-" .. require("neap.lib.hash").crc32(given.statement or ""))
+  return ("%s:%s%s"):format(kind, given.path and given.path .. ":" or "", target)
+end
+
 ---@param connector neap.Connector
 ---@return string
 local function default_name(connector)
   local class, given = connector.class, connector.given
+  if class.sink and class.sink.statement then return sql_name(class.kind, given) end
   local target = given[class.argument or ""]
   if class.kind ~= "list" and type(target) == "table" then target = table.concat(target, ",") end
   if type(target) == "function" then target = given.dir end

@@ -1,4 +1,4 @@
--- The key, headers and value that a sink's own functions give an event.
+-- The key, headers, value and parameters that a sink's own functions give an event.
 local C = require "neap.c"
 local exact = require "neap.exact"
 local ffi = require "ffi"
@@ -29,6 +29,18 @@ end
 function wrapping.value(item)
   if rawequal(item, nil) then error("`value` returned nil; neap.tombstone would delete the key", 0) end
   return item
+end
+
+---@param list any it may have nils in it
+---@return any[]
+function wrapping.params(list)
+  local count = type(list) == "table" and table.maxn(list)
+  if not count or count == 0 and value.next(list) ~= nil then
+    error("`params` must return a list of values, not " .. (count and "an object" or options.describe(list)), 0)
+  end
+  local filled = value.array()
+  for i = 1, count do filled[i] = rawequal(list[i], nil) and lazy.null or list[i] end
+  return filled
 end
 
 ---@param name any

@@ -53,19 +53,20 @@ static inline text_traits copy_inspecting(char *to, const char *text, size_t len
     return (text_traits){traits.special & (EACH_BYTE * 0x80), traits.high & (EACH_BYTE * 0x80)};
 }
 
-static void write_escaped(buffer *out, const char *text, size_t length) {
+static inline void write_escaped(buffer *out, const char *text, size_t length, unsigned highest) {
     size_t copied = 0;
     buffer_append_byte(out, '"');
     for (size_t at = 0; at < length; at++) {
         unsigned char byte = (unsigned char)text[at];
-        if (byte >= ' ' && byte != '"' && byte != '\\') continue;
+        if (byte >= ' ' && byte <= highest && byte != '"' && byte != '\\') continue;
         buffer_append(out, text + copied, at - copied);
         copied = at + 1;
         const char *known = memchr(ESCAPED_BYTES, byte, sizeof ESCAPED_BYTES - 1);
         if (known != NULL) {
             buffer_append(out, (char[]){'\\', ESCAPE_LETTERS[known - ESCAPED_BYTES]}, 2);
         } else {
-            buffer_append_text(out, byte < 16 ? "\\u000" : "\\u001");
+            buffer_append_text(out, byte < ' ' ? "\\u00" : "\\udc");
+            buffer_append_byte(out, "0123456789abcdef"[byte / 16]);
             buffer_append_byte(out, "0123456789abcdef"[byte % 16]);
         }
     }
@@ -78,12 +79,16 @@ bool json_write_string(buffer *out, const char *text, size_t length) {
     text_traits traits = copy_inspecting(to + 1, text, length);
     if (traits.high != 0 && !utf8_is_valid(text, length)) return false;
     if (traits.special != 0) {
-        write_escaped(out, text, length);
+        write_escaped(out, text, length, 0xff);
     } else {
         to[0] = to[length + 1] = '"';
         out->length += length + 2;
     }
     return true;
+}
+
+void json_write_bytes(buffer *out, const char *text, size_t length) {
+    if (!json_write_string(out, text, length)) write_escaped(out, text, length, 0x7f);
 }
 
 void json_write_message(buffer *out, const char *text, size_t length) {
@@ -130,7 +135,7 @@ static char *write_code_point(char *to, uint32_t point) {
     return to;
 }
 
-void json_unescape(buffer *out, const char *text, size_t length) {
+static inline void unescape(buffer *out, const char *text, size_t length, bool gives_bytes) {
     const char *end = text + length;
     char *to = buffer_reserve(out, length);
     while (text < end) {
@@ -147,8 +152,20 @@ void json_unescape(buffer *out, const char *text, size_t length) {
                 point = 0x10000 + ((point & 0x3ff) << 10) + (read_code_unit(text) & 0x3ff);
                 text += 6;
             }
-            to = write_code_point(to, point >= 0xd800 && point < 0xe000 ? 0xfffd : point);
+            if (gives_bytes && point >= 0xdc80 && point <= 0xdcff) {
+                *to++ = (char)point;
+            } else {
+                to = write_code_point(to, point >= 0xd800 && point < 0xe000 ? 0xfffd : point);
+            }
         }
     }
     out->length = (size_t)(to - out->data);
+}
+
+void json_unescape(buffer *out, const char *text, size_t length) {
+    unescape(out, text, length, false);
+}
+
+void json_unescape_bytes(buffer *out, const char *text, size_t length) {
+    unescape(out, text, length, true);
 }

@@ -32,6 +32,7 @@ static bool prepare_form(pipeline *self, port *sink, error *err) {
     form->delimiter = option_text(&planned->options, "delimiter", "")[0];
     form->header = option_flag(&planned->options, "header", true);
     form->guard_formulas = !option_flag(&planned->options, "formulas", false);
+    form->takes_bytes = planned->connector->sink->takes_bytes;
     form->check_target = planned->connector->sink->check_target;
     cells_copy(&form->columns, &planned->columns);
     sink->columns_key = text_format("columns/%s", planned->name);

@@ -34,6 +34,13 @@ __attribute__((format(printf, 2, 3))) static bool keep(replay *self, const char 
     return false;
 }
 
+static bool may_reach(replay *self, const char *table) {
+    if (table == NULL || self->force) return true;
+    self->result.needing_force++;
+    return keep(self, "a newer row of the table \"%.200s\" could be overwritten; --force allows it",
+                table);
+}
+
 static port *find_source(pipeline *owner, letter *next) {
     for (size_t i = 0; next->has_origin && i < owner->plan->source_count; i++) {
         if (strcmp(owner->sources[i].link->name, buffer_text(&next->source)) == 0) {
@@ -83,11 +90,7 @@ static bool can_run(pipeline *owner, way_in *way) {
         return keep(self, "the script no longer has the source \"%.200s\"",
                     buffer_text(&next->source));
     }
-    const char *table = way->door != NULL ? way->door->table : way->source->endpoint->table;
-    if (table == NULL || self->force) return true;
-    self->result.needing_force++;
-    return keep(self, "a newer row of the table \"%.200s\" could be overwritten; --force allows it",
-                table);
+    return may_reach(self, way->door != NULL ? way->door->table : way->source->endpoint->table);
 }
 
 static bool are_equal(const buffer *a, const buffer *b) {
@@ -160,10 +163,14 @@ static void add_record(batch *input, const letter *next, const entrance *door) {
 
 static void take_for_sink(pipeline *owner, job *one, const char *line, size_t length) {
     replay *self = &owner->replay;
-    if (replay_find_sink(owner, &self->next) == NULL) {
+    const port *sink = replay_find_sink(owner, &self->next);
+    if (sink == NULL) {
         keep(self, "the script no longer has the sink \"%.200s\"", buffer_text(&self->next.sink));
         return;
     }
+    const options *given = &sink->endpoint->options;
+    bool upserts = option_next(given, "key", NULL) != NULL;
+    if (upserts && !may_reach(self, option_text(given, "table", NULL))) return;
     buffer_append(&one->sink_letters, line, length);
     buffer_append_byte(&one->sink_letters, '\0');
     id_ranges_add(&one->letter_ids, (id_range){self->next_id, self->next_id + 1});

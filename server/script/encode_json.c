@@ -225,7 +225,10 @@ bool encode_json(encoder *self, buffer *out, lua_value value, bool is_time, int 
     lua_tag tag = tag_of(value);
     if (tag == TAG_STRING) {
         const lua_string *string = object_of(value);
-        return write_string(self, out, string->text, string->length);
+        if (!self->takes_bytes || depth != 1)
+            return write_string(self, out, string->text, string->length);
+        json_write_bytes(out, string->text, string->length);
+        return true;
     }
     if (tag == TAG_NUMBER) return write_number(self, out, number_of(value), is_time);
     if (tag == TAG_TABLE) return write_table(self, out, object_of(value), is_time, depth);

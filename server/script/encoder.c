@@ -44,6 +44,7 @@ lua_value encoder_begin(encoder *self, const buffer *out, bool converted) {
     }
     self->member_count = 0;
     self->converted = converted;
+    self->takes_bytes = false;
     self->length_limit = out->length + MAX_ENCODED_BYTES;
     self->result = ENCODE_DONE;
     return table_item(self->anchor, 1);

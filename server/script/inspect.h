@@ -41,6 +41,7 @@ struct encoder {
     bool drops_classes; // the encoding of state takes any table, without its methods
     bool leaves_out;    // of the outermost object, what does not survive JSON
     size_t length_limit;
+    bool takes_bytes; // in the strings of the outermost table
     encode_result result;
     error problem;
     buffer path; // to the member that has the problem, built from the inside out

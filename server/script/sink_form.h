@@ -20,6 +20,7 @@ typedef struct sink_form {
     char delimiter; // 0: the format's own
     bool header;
     bool guard_formulas;
+    bool takes_bytes;
     bool wants_envelopes;
     bool wants_origins; // in them
     cells columns;      // as given; with none, each target's are inferred

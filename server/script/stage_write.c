@@ -89,6 +89,7 @@ static bool write_value(stage *self, buffer *out, uint32_t sink, const char *tar
         coder->drops_classes = false;
         return is_written;
     }
+    coder->takes_bytes = form->takes_bytes;
     if (mode == WRITE_VALUE && tag_of(value) == TAG_TABLE &&
         inspect_has_method(coder, object_of(value), coder->to_bytes_key)) {
         coder->result = ENCODE_NEEDS_LUA;

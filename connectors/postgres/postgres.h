@@ -1,0 +1,5 @@
+#pragma once
+
+#include "connectors/client.h"
+
+extern const sink_class POSTGRES_SINK;
