@@ -21,7 +21,8 @@ void document_free(document *self) {
 void document_clear(document *self) {
     self->base += self->json.count;
     self->slot_count = 0;
-    self->cursor_object = 0;
+    self->cursor_object = self->unparsed.node = 0;
+    self->unparsed.text = NULL;
     json_document_clear(&self->json);
 }
 
@@ -36,6 +37,11 @@ double document_charge(document *self) {
 found document_decode(document *self, json_scanner *scanner, const char *text, size_t length,
                       error *err) {
     json_document *json = &self->json;
+    if (text == self->unparsed.text && self->unparsed.node == 0) {
+        excerpt_open(&self->unparsed, json);
+        self->handle = (double)(self->base + self->unparsed.node);
+        return FOUND_OBJECT;
+    }
     if (length > INT32_MAX / 2) {
         error_set(err, "the JSON text is longer than 1 GiB");
         return FOUND_NOTHING;
@@ -57,8 +63,8 @@ static found read_integer(document *self, const char *text, int32_t length) {
     return FOUND_NUMBER;
 }
 
-static found read_string(document *self, const json_node *node) {
-    self->text = self->json.text + node->start + 1;
+static found read_string(document *self, const json_node *node, const char *text) {
+    self->text = text + 1;
     self->length = (int32_t)(node->end - node->start - 2);
     if (node->flags & NODE_TEXT_ESCAPED) {
         self->scratch.length = 0;
@@ -69,26 +75,15 @@ static found read_string(document *self, const json_node *node) {
     return FOUND_STRING;
 }
 
-static inline found read_node(document *self, uint32_t index) {
-    const json_node *nodes = self->json.nodes;
-    const json_node *node = &nodes[index];
-    const char *text = self->json.text + node->start;
+static inline found read_plain(document *self, const json_node *node, const char *text) {
     switch ((json_kind)node->kind) {
     case JSON_STRING:
-        return read_string(self, node);
+        return read_string(self, node, text);
     case JSON_INTEGER:
         return read_integer(self, text, (int32_t)(node->end - node->start));
     case JSON_FLOAT:
         self->number = number_parse(text, node->end - node->start);
         return FOUND_NUMBER;
-    case JSON_OBJECT:
-        self->handle = (double)(self->base + index);
-        return FOUND_OBJECT;
-    case JSON_ARRAY:
-        self->handle = (double)(self->base + index);
-        self->length = 0;
-        for (uint32_t item = node->last; item != 0; item = nodes[item].previous) self->length++;
-        return FOUND_ARRAY;
     case JSON_TRUE:
         return FOUND_TRUE;
     case JSON_FALSE:
@@ -96,6 +91,17 @@ static inline found read_node(document *self, uint32_t index) {
     default:
         return FOUND_NULL;
     }
+}
+
+static inline found read_node(document *self, uint32_t index) {
+    const json_node *nodes = self->json.nodes;
+    const json_node *node = &nodes[index];
+    if (node->kind < JSON_OBJECT) return read_plain(self, node, self->json.text + node->start);
+    self->handle = (double)(self->base + index);
+    if (node->kind == JSON_OBJECT) return FOUND_OBJECT;
+    self->length = 0;
+    for (uint32_t item = node->last; item != 0; item = nodes[item].previous) self->length++;
+    return FOUND_ARRAY;
 }
 
 found document_read(document *self, uint32_t node) {
@@ -125,6 +131,15 @@ static inline uint32_t find_live(document *self, uint32_t object, const char *ke
 }
 
 found document_get(document *self, double object, const char *key, size_t length) {
+    unparsed_object *unparsed = &self->unparsed;
+    if (unparsed->node != 0 && (int64_t)object - self->base == unparsed->node) {
+        json_node told;
+        if (excerpt_find(unparsed, key, length, &told)) {
+            return told.end != 0 ? read_plain(self, &told, unparsed->members + told.start)
+                                 : FOUND_NOTHING;
+        }
+        excerpt_parse(unparsed, &self->json, key, length);
+    }
     uint32_t node = document_node(self, object);
     if (node == 0) return FOUND_STALE;
     uint32_t member = find_live(self, node, key, length);

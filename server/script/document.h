@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "codec/json_document.h"
+#include "script/excerpt.h"
 
 // Lua prints only this many digits of a number, so longer integers are kept as digits.
 enum { PLAIN_INTEGER_DIGITS = 14 };
@@ -44,6 +45,7 @@ typedef struct document {
     uint32_t cursor_object;
     buffer scratch;
     json_document json;
+    unparsed_object unparsed;
 } document;
 
 document *document_new(void);
@@ -72,7 +74,9 @@ bool document_remove(document *self, double object, const char *key, size_t leng
 double document_copy(document *self, document *from, double container);
 
 // The node, or 0 if the handle is stale.
-static inline uint32_t document_node(const document *self, double handle) {
+static inline uint32_t document_node(document *self, double handle) {
     int64_t node = (int64_t)handle - self->base;
-    return node > 0 && node < self->json.count ? (uint32_t)node : 0;
+    if (node <= 0 || node >= self->json.count) return 0;
+    if (node == self->unparsed.node) excerpt_parse(&self->unparsed, &self->json, NULL, 0);
+    return (uint32_t)node;
 }

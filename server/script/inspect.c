@@ -180,18 +180,23 @@ static void find_source(const census *seen, table_shape *shape) {
     shape->node = document_node(shape->source, number_of(handle));
 }
 
-const char *inspect_untouched(const encoder *self, const lua_table *table, uint32_t *length) {
+bool inspect_is_untouched(const encoder *self, const lua_table *table, table_shape *shape) {
     if (table->item_count > 0 || table->entry_mask != 1 || table->metatable != self->object_class)
-        return NULL;
+        return false;
     census seen = {.document = table_member(table, self->document_key),
                    .object = table_member(table, self->object_key),
                    .array = LUA_NIL_VALUE};
-    table_shape shape = {0};
-    find_source(&seen, &shape);
-    if (shape.node == 0) return NULL;
+    shape->node = 0;
+    find_source(&seen, shape);
+    return shape->node != 0 && !(shape->source->json.nodes[shape->node].flags & NODE_TOUCHED);
+}
+
+const char *inspect_untouched(const encoder *self, const lua_table *table, uint32_t *length) {
+    table_shape shape;
+    if (!inspect_is_untouched(self, table, &shape)) return NULL;
     const json_node *node = &shape.source->json.nodes[shape.node];
     *length = node->end - node->start;
-    return node->flags & NODE_TOUCHED ? NULL : shape.source->json.text + node->start;
+    return shape.source->json.text + node->start;
 }
 
 static bool is_list(const census *seen) {

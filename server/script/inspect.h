@@ -60,6 +60,8 @@ typedef struct table_shape {
 
 // The text of a decoded object that the script has only read scalars from; otherwise NULL.
 const char *inspect_untouched(const encoder *self, const lua_table *table, uint32_t *length);
+// For such an object, it sets the shape's `source` and `node`.
+bool inspect_is_untouched(const encoder *self, const lua_table *table, table_shape *shape);
 
 // Starts on the anchored value, which will be appended to `out`.
 lua_value encoder_begin(encoder *self, const buffer *out, bool converted);

@@ -15,6 +15,8 @@ void stage_count_nodes(stage *self, size_t count) {
 
 void stage_free(stage *self) {
     free(self->counts);
+    for (size_t i = 0; i < self->habit_capacity; i++) free(self->habits[i]);
+    free(self->habits);
     json_scanner_free(self->scanner);
     cells_free(&self->row);
     notes_free(&self->proposals);

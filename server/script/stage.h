@@ -111,6 +111,9 @@ typedef struct stage {
     int32_t first_held; // the number under which the current unit's first value is, or would be
     buffer tick_times;  // by `timestamp` step: the latest that this task has told
     value_reader unit_values;
+    excerpt_habit **habits; // by step; NULL until needed
+    size_t habit_capacity;
+    bool skips_text; // the last message had an excerpt, and those have been enough
     json_scanner *scanner;
     cells row;
     buffer lineages;

@@ -71,6 +71,7 @@ typedef struct message {
     int32_t entry;         // or a tick's step
     int32_t key_length;    // -1 if there is no key
     bool has_companion;
+    uint16_t excerpt_length; // it follows the values
 } message;
 
 // An item in the outlet for failures. The texts follow it, in the order below.

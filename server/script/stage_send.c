@@ -1,4 +1,5 @@
 // Messages between levels: sending them, and taking them in turn with the timers that come due.
+#include "base/memory.h"
 #include "base/prefetch.h"
 #include "script/inspect.h"
 #include "script/stage_parts.h"
@@ -22,6 +23,43 @@ static void read_lineage(stage *self) {
     self->unit_values = self->values;
 }
 
+static excerpt_habit *habit_of(stage *self, int32_t step) {
+    size_t known = self->habit_capacity;
+    if ((size_t)step >= known) {
+        self->habits = memory_grow(self->habits, &self->habit_capacity, (size_t)step + 1,
+                                   sizeof(excerpt_habit *));
+        while (known < self->habit_capacity) self->habits[known++] = NULL;
+    }
+    if (self->habits[step] == NULL) self->habits[step] = memory_zeroed(1, sizeof(excerpt_habit));
+    return self->habits[step];
+}
+
+static void add_excerpt(stage *self, buffer *out, size_t message_start, int32_t step,
+                        lua_value value) {
+    size_t start = out->length;
+    table_shape shape;
+    if (start - message_start < sizeof(message) + LEAST_EXCERPTED_BYTES ||
+        tag_of(value) != TAG_TABLE ||
+        !inspect_is_untouched(self->encoder, object_of(value), &shape)) {
+        return;
+    }
+    excerpt_write(out, habit_of(self, step), &shape.source->json, shape.node);
+    uint16_t length = (uint16_t)(out->length - start);
+    memcpy(out->data + message_start + offsetof(message, excerpt_length), &length, sizeof length);
+}
+
+// The first value is a VALUE_JSON, which value_next now leaves unparsed.
+static void offer_excerpt(stage *self, uint16_t excerpt_length) {
+    unparsed_object *object = &self->document->unparsed;
+    *object = (unparsed_object){.text = self->values.at + 1 + sizeof object->length,
+                                .members = self->values.end,
+                                .members_end = self->values.end + excerpt_length,
+                                .habit = habit_of(self, self->step),
+                                .scanner = self->scanner};
+    memcpy(&object->length, self->values.at + 1, sizeof object->length);
+    self->skips_text = object->habit->waste == 0;
+}
+
 encode_result stage_send(stage *self, uint32_t level, int32_t entry, const char *key,
                          size_t length) {
     encoder *coder = self->encoder;
@@ -37,6 +75,7 @@ encode_result stage_send(stage *self, uint32_t level, int32_t entry, const char 
     if (encode_value(coder, &to->data, value, 0) &&
         (!sent.has_companion || encode_value(coder, &to->data, companion, 0)) &&
         encoder_check_outlet(coder, &to->data)) {
+        add_excerpt(self, &to->data, start, entry, value);
         stage_emit(self, to, start)->target = key_hash(key != NULL ? key : "", length);
     } else {
         to->data.length = start;
@@ -85,9 +124,13 @@ static void open_message(stage *self, item_ref item, const message *got) {
     self->key = got->key_length >= 0 ? rest : NULL;
     self->key_length = got->key_length >= 0 ? got->key_length : 0;
     self->values.at = self->unit_values.at = rest + self->key_length;
-    self->values.end = self->unit_values.end = item_data(item) + item.from->lengths[item.index];
+    self->values.end = self->unit_values.end =
+        item_data(item) + item.from->lengths[item.index] - got->excerpt_length;
     self->values.damaged = self->unit_values.damaged = false;
     if (got->context.lineage >= LINEAGE_KEPT) read_lineage(self);
+    self->skips_text = false;
+    // Units that are held share the document, which has room for one such object.
+    if (got->excerpt_length > 0 && !self->holding) offer_excerpt(self, got->excerpt_length);
 }
 
 void stage_open_message(stage *self, item_ref item) {
@@ -109,14 +152,17 @@ static void sweep_for_overdue(stage *self) {
 
 // Each step of the way to a key's rows would miss the cache, so each is taken some messages early.
 static void look_ahead(const stage *self, int32_t space) {
-    enum { ROW_AHEAD = 2, SLOT_AHEAD = 4, MESSAGE_AHEAD = 6, ITEM_AHEAD = 10 };
+    enum { ROW_AHEAD = 2, SLOT_AHEAD = 4, MESSAGE_AHEAD = 6, ITEM_AHEAD = 10, EDGE_BYTES = 64 };
     const task *work = self->task;
     if (work->next + ITEM_AHEAD >= work->count) return;
     const item_ref *next = &work->inbox[work->next];
     __builtin_prefetch(&next[ITEM_AHEAD].from->items[next[ITEM_AHEAD].index]);
     __builtin_prefetch(&next[ITEM_AHEAD].from->lengths[next[ITEM_AHEAD].index]);
     item_ref ahead = next[MESSAGE_AHEAD];
-    prefetch_to_read(item_data(ahead), ahead.from->lengths[ahead.index]);
+    size_t length = ahead.from->lengths[ahead.index];
+    size_t edge = self->skips_text && length > 2 * EDGE_BYTES ? EDGE_BYTES : 0;
+    prefetch_to_read(item_data(ahead), edge > 0 ? edge : length);
+    if (edge > 0) prefetch_to_read(item_data(ahead) + length - edge / 2, edge / 2);
     __builtin_prefetch(ahead.from->tails.data + ahead.from->items[ahead.index].tail_start);
     if (space < 0) return;
     const state_cache *cache = self->state->cache;
