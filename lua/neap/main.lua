@@ -27,7 +27,6 @@ local stored = require "neap.state.stored"
 
 local main = {}
 
-local SMALL_HEAP_KB = 8192
 local WAVE_OF_EACH = 8
 collectgarbage("setstepmul", 1000)
 
@@ -109,8 +108,6 @@ end
 ---@param doom neap.Doom?
 function main.run(source, doom)
   if doom then require "neap.doom"(doom) end
-  -- A small heap would be collected thousands of times a second, and its string table resized each time.
-  collectgarbage("setpause", collectgarbage "count" < SMALL_HEAP_KB and 400 or 200)
   local level, from = event.stage.task.level, graph.sources[source + 1]
   event.source = from and from.name or ""
   event.has_topics = from and from.endpoint.kind == "kafka" or false
