@@ -65,7 +65,7 @@ lint:
 
 format:
 	@tools/packages.sh install lint
-	@$(if $(C_FILES),clang-format -i $(C_FILES))
+	@$(if $(C_FILES),clang-format-22 -i $(C_FILES))
 
 bench:
 	@tools/packages.sh install build bench

@@ -17,8 +17,7 @@
 #include "connectors/connector.h"
 
 // Among the options of each connector that has a publisher.
-#define OUTBOX_OPTION \
-    { "buffer", OPTION_SIZE, FOR_SINK }
+#define OUTBOX_OPTION {"buffer", OPTION_SIZE, FOR_SINK}
 
 // The outbox's side of one publisher. It outlives the publisher.
 typedef struct publisher_host publisher_host;

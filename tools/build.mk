@@ -43,12 +43,12 @@ $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.c.o $(UNIT_SUPPORT) $(filter-out 
 $(BUILD)/objects/%.c.o: %.c
 	@mkdir -p $(@D)
 	@echo "compile $<"
-	@$(CC) -std=c11 $(COMPILE_FLAGS) -c $< -o $@
+	@$(CC) -std=c23 $(COMPILE_FLAGS) -c $< -o $@
 
 $(BUILD)/objects/%.cpp.o: %.cpp
 	@mkdir -p $(@D)
 	@echo "compile $<"
-	@$(CXX) -std=c++17 $(COMPILE_FLAGS) -c $< -o $@
+	@$(CXX) -std=c++23 $(COMPILE_FLAGS) -c $< -o $@
 
 # LuaJIT is linked in, so that the layout that server/script/lua_view.h reads cannot change later.
 # Its code gets a section of its own, by which server/script/guard.c knows it.
@@ -58,7 +58,7 @@ $(BUILD)/luajit.a: $(shell $(CC) -print-file-name=libluajit-5.1.a)
 
 $(BUILD)/ffi.i: server/script/ffi.h
 	@mkdir -p $(@D)
-	@$(CC) -std=c11 $(SOURCE_FLAGS) -MMD -MP -MT $@ -MF $(BUILD)/ffi.d -E $< -o $@
+	@$(CC) -std=c23 $(SOURCE_FLAGS) -MMD -MP -MT $@ -MF $(BUILD)/ffi.d -E $< -o $@
 
 $(BUILD)/embedded.c: tools/embed.lua $(BUILD)/ffi.i $(LUA_SOURCES)
 	@echo "embed lua/"
@@ -66,7 +66,7 @@ $(BUILD)/embedded.c: tools/embed.lua $(BUILD)/ffi.i $(LUA_SOURCES)
 
 $(BUILD)/objects/embedded.o: $(BUILD)/embedded.c
 	@mkdir -p $(@D)
-	@$(CC) -std=c11 $(COMPILE_FLAGS) -c $< -o $@
+	@$(CC) -std=c23 $(COMPILE_FLAGS) -c $< -o $@
 
 clean:
 	rm -rf build

@@ -16,5 +16,5 @@ build/kafka/lib.stamp: tests/kafka/pom.xml
 build/kafka/tests.jar: $(KAFKA_JAVA) build/kafka/lib.stamp
 	@echo "compile tests/kafka/java"
 	@rm -rf build/kafka/classes
-	@javac -Xlint:all,-path,-classfile -proc:none -cp 'build/kafka/lib/*' -d build/kafka/classes $(KAFKA_JAVA)
+	@javac --release 25 -Xlint:all,-path,-classfile -proc:none -cp 'build/kafka/lib/*' -d build/kafka/classes $(KAFKA_JAVA)
 	@jar --create --file $@ -C build/kafka/classes .

@@ -14,7 +14,7 @@ lint-checks: $(if $(C_FILES),lint-format) $(if $(LUA_FILES),lint-lua) \
 
 lint-format:
 	@echo "clang-format"
-	@clang-format --dry-run --Werror $(C_FILES)
+	@clang-format-22 --dry-run --Werror $(C_FILES)
 
 lint-lua:
 	@echo "luacheck"
@@ -30,11 +30,11 @@ lint-types:
 		{ sed -e 's/.*\r//' -e 's/\x1b\[[0-9;]*m//g' build/lint/types.log; false; }; }
 
 # A stamp stands for a clean source, until it, a header that it includes, or the rules change.
-build/lint/%.tidy: STANDARD = $(if $(filter %.cpp,$<),c++17,c11)
+build/lint/%.tidy: STANDARD = $(if $(filter %.cpp,$<),c++23,c23)
 build/lint/%.tidy: % .clang-tidy
 	@mkdir -p $(@D)
 	@echo "clang-tidy $<"
-	@clang-tidy --quiet $< -- -std=$(STANDARD) $(SOURCE_FLAGS) $(WARNINGS) -fno-caret-diagnostics
+	@clang-tidy-22 --quiet $< -- -std=$(STANDARD) $(SOURCE_FLAGS) $(WARNINGS) -fno-caret-diagnostics
 	@$(CC) $(SOURCE_FLAGS) -MM -MP -MT $@ -MF $@.d $<
 	@touch $@
 

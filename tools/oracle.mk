@@ -16,4 +16,4 @@ build/oracle/lib.stamp: tests/oracle/pom.xml
 build/oracle/classes/Oracle.class: $(ORACLE_JAVA) build/oracle/lib.stamp
 	@echo "compile tests/oracle/java"
 	@rm -rf $(@D)
-	@javac -Xlint:all -cp 'build/oracle/lib/*' -d $(@D) $(ORACLE_JAVA)
+	@javac --release 25 -Xlint:all -cp 'build/oracle/lib/*' -d $(@D) $(ORACLE_JAVA)

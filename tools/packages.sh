@@ -5,8 +5,7 @@ set -eu
 
 # Group, Debian package, and how to tell on any system that it is there.
 PACKAGES='
-build gcc               program gcc
-build g++               program g++
+build binutils          program objcopy
 build pkg-config        program pkg-config
 build luajit            program luajit
 build libluajit-5.1-dev module  luajit
@@ -31,20 +30,16 @@ test  libcmocka-dev     module  cmocka
 test  lua-busted        lua     busted.runner
 test  lua-cjson         lua     cjson
 test  bsdutils          program script
-test  python3           program python3
 test  curl              program curl
 test  openssl           program openssl
 test  gzip              program gzip
 test  zstd              program zstd
 test  sqlite3           program sqlite3
 test  redis-tools       program redis-check-rdb
-java  default-jdk-headless program javac
-java  maven             program mvn
 postgres postgresql     server  postgres
-lint  clang-format      program clang-format
-lint  clang-tidy        program clang-tidy
+lint  clang-format-22   program clang-format-22
+lint  clang-tidy-22     program clang-tidy-22
 lint  lua-check         program luacheck
-bench python3           program python3
 bench lua-cjson         lua     cjson
 bench time              file    /usr/bin/time
 bench zstd              program zstd
@@ -76,8 +71,31 @@ fail() {
     exit 1
 }
 
+# Takes a name, the least version, and a command whose first dotted number is the version.
+require() {
+    name=$1 least=$2
+    shift 2
+    found=$("$@" 2>/dev/null | grep -oE '[0-9]+(\.[0-9]+)+' | head -n 1)
+    [ "$(printf '%s\n' "$least" "${found:-0}" | sort -V | head -n 1)" = "$least" ] ||
+        fail "neap needs $name $least or later, and '$*' gives ${found:-nothing}." \
+            "Install it (conda-forge has it), put it on PATH, and run make again."
+}
+
+# Debian's own are too old, so these are not installed here.
+require_toolchains() {
+    for group; do
+        # shellcheck disable=SC2086 # CC and CXX may have several words
+        case $group in
+        build) require GCC 16 ${CC:-cc} -dumpfullversion && require G++ 16 ${CXX:-g++} -dumpfullversion ;;
+        java) require Java 25 javac --version && require Maven 3.10 mvn --version ;;
+        test | bench) require Python 3.15 python3 --version ;;
+        esac
+    done
+}
+
 action=$1
 shift
+require_toolchains "$@"
 missing=$(missing_packages "$@")
 [ -n "$missing" ] || exit 0
 

@@ -24,7 +24,7 @@ typedef struct redis_sink {
     redis_session session;
     command_writer writer;
     bool uses_transactions;
-    bool may_group; // events into an MSET
+    bool may_group;     // events into an MSET
     uint64_t delivered; // events before this number are not sent again
     outgoing **causes;  // of each command in the run
     size_t command_count;

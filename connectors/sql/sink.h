@@ -73,15 +73,22 @@ bool sql_sink_commit(void *sink, error *err);
 void sql_sink_disconnect(void *sink);
 void sql_sink_close(void *sink);
 
-#define SQL_PUBLISHER(open_function)                                                           \
-    {                                                                                          \
-        .open = (open_function), .connect = sql_sink_connect, .send = sql_sink_send,           \
-        .commit = sql_sink_commit, .disconnect = sql_sink_disconnect, .close = sql_sink_close, \
-        .max_events = SQL_MAX_SHIPMENT_EVENTS, .max_bytes = (size_t)8 * 1024 * 1024,           \
+#define SQL_PUBLISHER(open_function)           \
+    {                                          \
+        .open = (open_function),               \
+        .connect = sql_sink_connect,           \
+        .send = sql_sink_send,                 \
+        .commit = sql_sink_commit,             \
+        .disconnect = sql_sink_disconnect,     \
+        .close = sql_sink_close,               \
+        .max_events = SQL_MAX_SHIPMENT_EVENTS, \
+        .max_bytes = (size_t)8 * 1024 * 1024,  \
     }
 
-#define SQL_SINK(publisher_class)                                                              \
-    {                                                                                          \
-        .publisher = &(publisher_class), .guarantee = "exactly once", .wants_envelopes = true, \
-        .takes_bytes = true,                                                                   \
+#define SQL_SINK(publisher_class)        \
+    {                                    \
+        .publisher = &(publisher_class), \
+        .guarantee = "exactly once",     \
+        .wants_envelopes = true,         \
+        .takes_bytes = true,             \
     }

@@ -24,7 +24,7 @@ typedef struct sqlite_query {
     struct sqlite_slot {
         uint32_t argument;
         uint32_t node; // of an item, if the argument is a list that was spread
-    } * slots;
+    } *slots;
     size_t slot_count;
     size_t capacity;
     size_t argument_count;

@@ -57,7 +57,7 @@ static void answer_list(supervisor *owner, const char *name, http_request *reque
     buffer text = {0};
     const tenant *one;
     buffer_append_byte(&text, '[');
-    TAILQ_FOREACH(one, &owner->tenants, link) {
+    TAILQ_FOREACH (one, &owner->tenants, link) {
         if (one->version == 0) continue;
         if (text.length > 1) buffer_append_byte(&text, ',');
         describe(&text, one);
@@ -85,7 +85,7 @@ static void answer_health(supervisor *owner, const char *name, http_request *req
     buffer ailing = {0};
     buffer text = {0};
     const tenant *one;
-    TAILQ_FOREACH(one, &owner->tenants, link) {
+    TAILQ_FOREACH (one, &owner->tenants, link) {
         if (one->version == 0 || tenant_is_healthy(one)) continue;
         buffer_printf(&ailing, "%s{\"name\":\"%s\",\"state\":\"%s\"}", ailing.length > 0 ? "," : "",
                       one->name, TENANT_STATE_NAMES[tenant_shown_state(one)]);

@@ -135,7 +135,7 @@ static void write_items(buffer *out, const family *kind, const tenant *one) {
 static void write_family(buffer *out, const family *kind, const supervisor *owner) {
     const tenant *one;
     prometheus_write_header(out, kind->name, kind->type, kind->help);
-    TAILQ_FOREACH(one, &owner->tenants, link) {
+    TAILQ_FOREACH (one, &owner->tenants, link) {
         if (one->version == 0) continue;
         if (kind->list != NULL) {
             write_items(out, kind, one);
@@ -149,7 +149,7 @@ static void write_family(buffer *out, const family *kind, const supervisor *owne
 static void write_states(buffer *out, const supervisor *owner) {
     const tenant *one;
     prometheus_write_header(out, "neap_pipeline_state", "gauge", "1 for the state that it is in.");
-    TAILQ_FOREACH(one, &owner->tenants, link) {
+    TAILQ_FOREACH (one, &owner->tenants, link) {
         for (tenant_state state = 0; one->version != 0 && state < TENANT_STATE_COUNT; state++) {
             buffer_printf(out, "neap_pipeline_state{pipeline=\"%s\",state=\"%s\"", one->name,
                           TENANT_STATE_NAMES[state]);

@@ -140,7 +140,7 @@ void prometheus_write_scripts(buffer *out, const supervisor *owner) {
     series_list all = {0};
     size_t hidden = 0;
     const tenant *one;
-    TAILQ_FOREACH(one, &owner->tenants, link) {
+    TAILQ_FOREACH (one, &owner->tenants, link) {
         if (one->version != 0) gather(&all, one);
     }
     if (all.count > 0) qsort(all.items, all.count, sizeof *all.items, compare_series);

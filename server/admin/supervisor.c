@@ -45,7 +45,7 @@ static void on_closing(uv_timer_t *timer) {
 void supervisor_notice_rest(supervisor *self) {
     if (!self->is_stopping) return;
     const tenant *one;
-    TAILQ_FOREACH(one, &self->tenants, link) {
+    TAILQ_FOREACH (one, &self->tenants, link) {
         if (one->process != NULL || one->operation_count > 0) return;
     }
     uv_timer_start(&self->closing, on_closing, 0, 0);
@@ -64,7 +64,7 @@ static void begin_stop(supervisor *self, serve_result result) {
     self->result = result;
     uv_timer_start(&self->deadline, on_deadline, STOP_DEADLINE_MS, 0);
     tenant *one;
-    TAILQ_FOREACH(one, &self->tenants, link) tenant_stop_process(one);
+    TAILQ_FOREACH (one, &self->tenants, link) tenant_stop_process(one);
     supervisor_notice_rest(self);
 }
 

@@ -42,7 +42,7 @@ static void review(survey *self) {
     if (self->asked_ms == 0) return;
     bool lacks_rates = false;
     tenant *one;
-    TAILQ_FOREACH(one, &self->owner->tenants, link) {
+    TAILQ_FOREACH (one, &self->owner->tenants, link) {
         if (!covers(self, one)) continue;
         int64_t left_ms = one->asked_ms + SILENCE_MS - tenant_now_ms(one);
         if (one->asked_ms != 0 && one->asked_ms <= self->asked_ms && left_ms > 0) {
@@ -70,7 +70,7 @@ static void on_round(uv_timer_t *timer) {
     survey *self = timer->data;
     self->asked_ms = (int64_t)uv_now(timer->loop);
     tenant *one;
-    TAILQ_FOREACH(one, &self->owner->tenants, link) {
+    TAILQ_FOREACH (one, &self->owner->tenants, link) {
         if (covers(self, one)) tenant_ask_for_report(one);
     }
     review(self);

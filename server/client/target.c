@@ -10,7 +10,7 @@ enum { DEFAULT_CALL_TIMEOUT_MS = 10000, DEFAULT_RETRIES = 3 };
 
 client_target *target_new(const char *kind, const char *name) {
     const connector_class *const *class = CONNECTORS;
-    while (strcmp((*class)->kind, kind) != 0) class ++;
+    while (strcmp((*class)->kind, kind) != 0) class++;
     client_target *self = memory_zeroed(1, sizeof *self);
     *self = (client_target){*class, text_copy(name), .users = 1};
     return self;

@@ -40,7 +40,7 @@ static void answer(control *self) {
 static void conclude(control *self) {
     reload *change = &self->reload;
     for (const connector_class *const *class = CONNECTORS; self->running != NULL && *class != NULL;
-         class ++) {
+         class++) {
         if ((*class)->settle != NULL)
             (*class)->settle(self->home.name, self->settings.data_directory);
     }

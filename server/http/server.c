@@ -58,7 +58,7 @@ void client_allow(http_client *self, int64_t time_ms) {
 // Silent connections must not keep a new client out.
 static void drop_longest_idle(http_server *self) {
     http_client *one;
-    TAILQ_FOREACH(one, &self->clients, link) {
+    TAILQ_FOREACH (one, &self->clients, link) {
         if (one->phase != CLIENT_IDLE || one->is_cut_off) continue;
         drop(one);
         return;
@@ -160,7 +160,7 @@ http_server *http_server_new(uv_loop_t *loop, int listener, const http_settings 
 
 bool http_server_is_receiving(const http_server *self) {
     const http_client *one;
-    TAILQ_FOREACH(one, &self->clients, link) {
+    TAILQ_FOREACH (one, &self->clients, link) {
         if (one->phase == CLIENT_SENDING && !one->is_cut_off) return true;
     }
     return false;
@@ -175,7 +175,7 @@ void http_server_close(http_server *self) {
     if (self == NULL) return;
     self->is_closing = true;
     http_client *one;
-    TAILQ_FOREACH(one, &self->clients, link) {
+    TAILQ_FOREACH (one, &self->clients, link) {
         if (one->phase == CLIENT_SENDING) client_cut_off(one, 503, "the server is stopping");
         if (one->phase == CLIENT_WAITING) http_refuse(&one->request, 503, "the server is stopping");
         client_resume(one);

@@ -24,7 +24,7 @@ typedef struct directory {
     struct directory_entry {
         const char *name;
         void *item;
-    } * entries;
+    } *entries;
     size_t count;
     size_t capacity;
 } directory;

@@ -58,7 +58,7 @@ typedef struct gathering {
     struct kept_row {
         uint64_t hash;
         size_t start; // in `packed`, plus one; 0 if the slot is free
-    } * slots;
+    } *slots;
     size_t capacity;
     bool damaged;
 } gathering;

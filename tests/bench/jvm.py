@@ -21,5 +21,5 @@ def class_path(sources: Path, *properties: str) -> str:
         resolve = ["mvn", "--batch-mode", "--quiet", "--file", pom, *properties, f"-DoutputDirectory={jars}"]
         resolve.append("dependency:copy-dependencies")
         subprocess.run(resolve, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=True)
-        subprocess.run(["javac", "-proc:none", "-cp", jars / "*", "-d", built, *programs], check=True)
+        subprocess.run(["javac", "--release", "25", "-proc:none", "-cp", jars / "*", "-d", built, *programs], check=True)
     return f"{built}:{jars}/*"
