@@ -62,7 +62,9 @@ static bool open_descriptor(sink_files *self, sink_file *file, error *err) {
         int flags = O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY | (create ? O_CREAT : 0);
         file->fd =
             openat(parent, sink_path_base(file->name), flags | (confined ? O_NOFOLLOW : 0), 0666);
+        int cause = errno;
         close(parent);
+        errno = cause;
     }
     if (file->fd < 0 && confined && (errno == ELOOP || errno == ENOTDIR)) {
         return error_set(err,

@@ -211,7 +211,8 @@ static bool enter(search *self, const char *directory, const char *name, const c
 static bool is_real_directory(DIR *listing, const struct dirent *entry) {
     struct stat status;
     if (entry->d_type != DT_UNKNOWN) return entry->d_type == DT_DIR;
-    return fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+    int parent = dirfd(listing);
+    return parent >= 0 && fstatat(parent, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
            S_ISDIR(status.st_mode);
 }
 

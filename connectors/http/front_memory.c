@@ -52,7 +52,7 @@ static void recall(front *owner, char *line) {
     terms.path_hash = strtoull(at, &at, 16);
     terms.methods = (unsigned)strtoul(at, &at, 16);
     if (*at++ != ' ') return;
-    at[strcspn(at, "\n")] = '\0';
+    *strchrnul(at, '\n') = '\0';
     // If the port is taken, the pipeline says so when it starts.
     route *made = routes_claim(owner, at, &terms, &err);
     if (made != NULL) made->is_remembered = true;

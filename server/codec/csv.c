@@ -64,10 +64,13 @@ static const char *read_quoted(buffer *out, const char *at, const char *end) {
 static bool opens_quoted_cell(const char *at, const char *end, char delimiter) {
     if (at == end || *at != '"') return false;
     if (delimiter != '\t') return true;
-    do at = memchr(at + 1, '"', (size_t)(end - at - 1));
-    while (at != NULL && ++at < end && *at == '"');
-    while (at != NULL && at < end && *at == ' ') at++;
-    return at != NULL && (at == end || *at == delimiter);
+    do {
+        at = memchr(at + 1, '"', (size_t)(end - at - 1));
+        if (at == NULL) return false;
+        at++;
+    } while (at < end && *at == '"');
+    while (at < end && *at == ' ') at++;
+    return at == end || *at == delimiter;
 }
 
 bool csv_split(cells *out, const char *row, size_t length, char delimiter, error *err) {

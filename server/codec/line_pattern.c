@@ -19,7 +19,7 @@ line_pattern *line_pattern_new(const char *pattern, size_t length, error *err) {
     if (code == NULL) {
         PCRE2_UCHAR message[256];
         pcre2_get_error_message(cause, message, sizeof message);
-        error_set(err, "%s, at byte %zu of the pattern", (const char *)message, (size_t)place);
+        error_set(err, "%s, at byte %zu of the pattern", (const char *)message, place);
         return NULL;
     }
     pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);

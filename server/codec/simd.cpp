@@ -43,7 +43,7 @@ void json_scanner_free(json_scanner *self) {
 }
 
 const char *json_scan(json_scanner *self, const char *text, size_t length, json_tokens *out) {
-    size_t capacity = self->parser ? self->parser->capacity() : 0;
+    const size_t capacity = self->parser ? self->parser->capacity() : 0;
     if (capacity <= length || (capacity > KEEP_CAPACITY && length < USUAL_CAPACITY)) {
         auto code = simdjson::get_active_implementation()->create_dom_parser_implementation(
             length + length / 4 + USUAL_CAPACITY, 1, self->parser);
@@ -77,11 +77,11 @@ double number_parse(const char *text, size_t length) {
 
 size_t number_format(char *out, double value) {
     char *end = out + NUMBER_TEXT_MAX;
-    double size = std::fabs(value);
+    const double size = std::fabs(value);
     if (size >= 1 && size < 0x1p63 && value == static_cast<double>(static_cast<int64_t>(value))) {
         return static_cast<size_t>(std::to_chars(out, end, static_cast<int64_t>(value)).ptr - out);
     }
-    bool plain = size == 0 || (size >= 1e-6 && size < 1e21);
+    const bool plain = size == 0 || (size >= 1e-6 && size < 1e21);
     auto style = plain ? std::chars_format::fixed : std::chars_format::scientific;
     return static_cast<size_t>(std::to_chars(out, end, value, style).ptr - out);
 }

@@ -38,5 +38,5 @@ struct pipeline;
 
 // Loop thread. If it starts, `done` is called once, at the latest when the pipeline has stopped.
 // The script must not change until then. `force` includes the letters that could overwrite a row.
-bool pipeline_replay(struct pipeline *self, bool force, replay_listener *done, void *context,
+bool pipeline_replay(struct pipeline *owner, bool force, replay_listener *done, void *context,
                      error *err);

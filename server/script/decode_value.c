@@ -1,5 +1,7 @@
 #include "script/decode_value.h"
 
+#include <math.h>
+
 void value_open_row(value_reader *reader, const char *bytes, size_t length, row_header *out) {
     *reader = (value_reader){bytes, bytes + length};
     out->version = (int32_t)varint_read(reader);
@@ -62,7 +64,7 @@ int value_next(value_reader *from, document *into, json_scanner *scanner) {
         if (bytes == NULL) return FOUND_DAMAGE;
         memcpy(&into->number, bytes, sizeof into->number);
         // LuaJIT takes most NaNs for its own tagged values.
-        if (into->number != into->number) into->number = -__builtin_nan("");
+        if (isnan(into->number)) into->number = -__builtin_nan("");
         return FOUND_NUMBER;
     case VALUE_STRING:
         return read_text(from, into, FOUND_STRING);

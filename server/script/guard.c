@@ -40,9 +40,10 @@ static void jump_out(guard *self, overrun cause) {
 // Of the VMs that together pass the limit, one that holds less than its share is not to blame.
 static bool holds_too_much(guard *self) {
     self->pooled_bytes += self->unpooled_bytes;
-    if (self->pool != NULL) self->pool->bytes += self->unpooled_bytes;
-    int64_t total = self->pool != NULL ? atomic_load(&self->pool->bytes) : 0;
+    int64_t added = self->unpooled_bytes;
     self->unpooled_bytes = 0;
+    if (self->pool == NULL) return false;
+    int64_t total = self->pool->bytes += added;
     return total > self->memory_bytes && self->pooled_bytes > LEAST_VM_BYTES &&
            self->pooled_bytes >= total / self->pool->vm_count;
 }

@@ -81,7 +81,7 @@ static inline size_t level_outlet(const output *self, size_t level) {
 
 static inline position item_position(item_ref ref) {
     const outlet_item *item = &ref.from->items[ref.index];
-    const char *tail = item->tail_length > 0 ? ref.from->tails.data + item->tail_start : NULL;
+    const char *tail = item->tail_length > 0 ? ref.from->tails.data + item->tail_start : "";
     return (position){item->head, tail, item->tail_length};
 }
 

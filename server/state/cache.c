@@ -314,9 +314,9 @@ static void load_row(void *context, const state_row *row) {
 static bool may_lack_first(const cached_space *space, int64_t by_ms) {
     const buffer *from = &space->unloaded_from;
     if (space->all_loaded || (from->length > 0 && timed_key_due(from->data) > by_ms)) return false;
-    const entry *first = space->heap.count > 0 ? space->heap.items[0].item : NULL;
-    return first == NULL ||
-           bytes_compare(first->bytes, first->key_length, from->data, from->length) >= 0;
+    if (space->heap.count == 0) return true;
+    const entry *first = space->heap.items[0].item;
+    return bytes_compare(first->bytes, first->key_length, from->data, from->length) >= 0;
 }
 
 bool cache_first_due(state_cache *self, uint32_t space, int64_t by_ms, state_row *out) {

@@ -74,9 +74,12 @@ bool store_clear_times(store *self, const char *pipeline, const char *source, er
 #define IS_OUTBOX "instr(name, 'outbox/' || ? || '/') = 1"
 
 static bool purge_pipeline(store *self, const char *pipeline, error *err) {
+    static const char EMPTY_OUTBOXES[] =
+        "DELETE FROM batches WHERE log IN (SELECT id FROM logs WHERE " IS_OUTBOX ")";
+    static const char DELETE_OUTBOXES[] = "DELETE FROM logs WHERE " IS_OUTBOX;
     static const char *const BY_PIPELINE[] = {
-        ("DELETE FROM batches WHERE log IN (SELECT id FROM logs WHERE " IS_OUTBOX ")"),
-        ("DELETE FROM logs WHERE " IS_OUTBOX),
+        EMPTY_OUTBOXES,
+        DELETE_OUTBOXES,
         "DELETE FROM keyspaces WHERE pipeline = ?",
         "DELETE FROM notes WHERE pipeline = ?",
         "DELETE FROM versions WHERE pipeline = ?",

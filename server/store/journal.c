@@ -24,6 +24,7 @@ static state_row unpack_row(value_reader *from) {
     row.key_length = (uint32_t)varint_read(from);
     uint32_t value_mark = (uint32_t)varint_read(from);
     row.key = value_take_bytes(from, row.key_length);
+    if (row.key == NULL) return (state_row){.key = ""};
     if (value_mark == 0) return row;
     row.value_length = value_mark - 1;
     row.value = value_take_bytes(from, row.value_length);
@@ -98,7 +99,7 @@ static void gather_chunk(void *context, sqlite3_stmt *chunk) {
     while (from.at < from.end && !self->damaged) {
         state_row row = unpack_row(&from);
         self->damaged = from.damaged;
-        if (from.damaged || (self->keyspace != 0 && row.keyspace != self->keyspace)) continue;
+        if (self->damaged || (self->keyspace != 0 && row.keyspace != self->keyspace)) continue;
         if (2 * self->out->count >= self->capacity) grow_slots(self);
         uint64_t hash = XXH3_64bits_withSeed(row.key, row.key_length, (uint64_t)row.keyspace);
         struct kept_row *slot = find_slot(self, hash, &row);

@@ -15,7 +15,8 @@
 #include "state/key.h"
 #include "tests/unit/scratch.h"
 
-enum { PLAIN, TIMED, SPACES, KEYS = 1500, STEPS = 60000 };
+enum { PLAIN, TIMED, SPACES };
+enum { KEYS = 1500, STEPS = 60000 };
 
 // A row's value is made from its number; 0 stands for no row.
 typedef struct twin {

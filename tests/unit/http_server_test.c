@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 // cmocka needs the headers above.
@@ -90,6 +91,7 @@ static void say(int fd, const char *text) {
 
 static int call(const char *text) {
     int fd = socket(AF_INET, SOCK_STREAM, 0);
+    if (fd < 0) abort();
     assert_int_equal(connect(fd, &address.socket.any, sizeof address.socket.v4), 0);
     say(fd, text);
     return fd;
@@ -101,8 +103,9 @@ static void hear_while(int fd, const char *wanted, const char *trickle) {
     heard.length = 0;
     for (int i = 0; i < 20000; i++) {
         turn();
-        ssize_t got = recv(fd, buffer_reserve(&heard, BUFSIZ), BUFSIZ, MSG_DONTWAIT);
-        if (got > 0) heard.length += (size_t)got;
+        char bytes[BUFSIZ];
+        ssize_t got = recv(fd, bytes, sizeof bytes, MSG_DONTWAIT);
+        for (ssize_t at = 0; at < got; at++) buffer_append_byte(&heard, bytes[at]);
         if (wanted != NULL ? strstr(buffer_text(&heard), wanted) != NULL : got == 0) return;
         if (i % 20 == 0) say(fd, trickle);
     }

@@ -134,6 +134,7 @@ static void refuses_newer_and_foreign_files(void **state) {
     assert_null(store_open("data", STORE_READ, &err));
     assert_message("not a neap store");
     FILE *text = fopen("data/neap.db", "w");
+    if (text == NULL) abort();
     fprintf(text, "%500s", "plain text");
     fclose(text);
     assert_null(store_open("data", STORE_WRITE, &err));
