@@ -98,4 +98,6 @@ typedef struct publisher_class {
     // (128 KiB, or one event). With a size of 1 it ends where it did before a crash.
     size_t max_events;
     size_t max_bytes;
+    // After a shipment, events gather for this long, unless they fill another.
+    int64_t gap_ms;
 } publisher_class;

@@ -14,7 +14,7 @@ static const kafka_setting DEFAULTS[] = {
     // The topic's limit decides. A broker hangs up on a request of more than 100 MiB.
     {"message.max.bytes", "100000000"},
     // A transaction that follows another at once is told to come again.
-    {"retry.backoff.ms", "2"},
+    {"retry.backoff.ms", "5"},
     {0},
 };
 
@@ -215,8 +215,9 @@ static const publisher_class PUBLISHER = {
     .tend = sink_tend,
     .disconnect = sink_disconnect,
     .close = sink_close,
+    .gap_ms = 5, // a broker takes some milliseconds to finish a transaction that it has confirmed
     .max_events = 32 * 1024,
-    .max_bytes = (size_t)8 * 1024 * 1024,
+    .max_bytes = (size_t)4 * 1024 * 1024,
 };
 
 const sink_class KAFKA_SINK = {

@@ -21,6 +21,7 @@ typedef struct courier {
     uint64_t suspect_end; // of the last shipment that met with one
     int64_t backoff_ms;
     int64_t call_due_ms; // of the next `connect` or `tend`
+    int64_t ship_due_ms;
 } courier;
 
 static void succeed(courier *self) {
@@ -112,6 +113,7 @@ static outcome confirm(courier *self, const shipment *sent, error *err) {
         return TARGET_FAILED;
     fault_pass(FAULT_OUTBOX_PUBLISHED);
     succeed(self);
+    self->ship_due_ms = clock_steady_ms() + box->class->gap_ms;
     if (sent->end >= self->suspect_end) {
         size_t most = box->class->max_events;
         self->most_events = self->most_events < most / 2 ? 2 * self->most_events : most;
@@ -147,32 +149,44 @@ static outcome tend(courier *self, error *err) {
     return GOES_ON;
 }
 
-// With the lock.
+// These two with the lock.
 static int64_t trim_due_ms(const outbox *box) {
     if (box->delivered == box->trimmed) return NEVER_MS;
     return box->untrimmed_bytes >= TRIM_AT_BYTES ? 0 : box->untrimmed_since_ms + TRIM_DELAY_MS;
 }
 
-// Waits until there is something to do, or for a change, and does it.
+static int64_t ship_due_ms(const courier *self) {
+    const outbox *box = self->box;
+    if (!self->is_connected || box->delivered == box->end) return NEVER_MS;
+    bool is_full = box->cargo.batches.first != NULL ||
+                   box->backlog_bytes >= box->class->max_bytes ||
+                   box->end - box->delivered >= box->class->max_events || outbox_is_full(box);
+    return is_full ? 0 : self->ship_due_ms;
+}
+
+static int64_t earlier(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+// Does what is due, or else waits for that or for a change.
 static outcome take_turn(courier *self, error *err) {
     outbox *box = self->box;
     if (box->delivered >= box->halt_at) {
         *err = box->halt_cause;
         return RUN_ENDS;
     }
-    bool calls = !self->is_connected || box->class->tend != NULL;
-    int64_t call_ms = calls ? self->call_due_ms : NEVER_MS;
+    int64_t call_ms =
+        !self->is_connected || box->class->tend != NULL ? self->call_due_ms : NEVER_MS;
     int64_t now_ms = clock_steady_ms();
     pthread_mutex_lock(&box->lock);
     int64_t trim_ms = trim_due_ms(box);
-    bool ships = self->is_connected && box->delivered < box->end;
+    int64_t ship_ms = ship_due_ms(self);
     bool shrinks = box->may_shrink && box->trimmed == box->end;
-    int64_t due_ms = trim_ms < call_ms ? trim_ms : call_ms;
-    if (!ships && !shrinks && due_ms > now_ms && !box->host.is_stopping)
-        outbox_wait_until(box, due_ms);
+    int64_t due_ms = earlier(earlier(trim_ms, ship_ms), call_ms);
+    if (!shrinks && due_ms > now_ms && !box->host.is_stopping) outbox_wait_until(box, due_ms);
     pthread_mutex_unlock(&box->lock);
     if (trim_ms <= now_ms) return outbox_trim(box, err) ? GOES_ON : STORE_FAILED;
-    if (ships) return ship(self, err);
+    if (ship_ms <= now_ms) return ship(self, err);
     if (call_ms <= now_ms) return (self->is_connected ? tend : connect_publisher)(self, err);
     return !shrinks || outbox_shrink(box, err) ? GOES_ON : STORE_FAILED;
 }

@@ -5,8 +5,9 @@
 #include "outbox/parts.h"
 #include "store/keyed.h"
 
-// Enough for a courier that is one full checkpoint behind.
-enum { MOST_FRESH_BYTES = 2 * PARCEL_FULL_BYTES };
+// Events are not compressed while they are in memory, so it commits sooner than a queue does. It
+// holds enough of them for a courier that is one such checkpoint behind.
+enum { COMMIT_AT_BYTES = PARCEL_FULL_BYTES / 2, MOST_FRESH_BYTES = 2 * COMMIT_AT_BYTES };
 
 bool outbox_is_full(const outbox *self) {
     return self->backlog_bytes >= self->buffer_bytes;
@@ -28,7 +29,8 @@ bool outbox_write(void *sink, const sink_events *events, error *err) {
     if (!parcel_add(&self->filling, &added, err)) return false;
     self->backlog_bytes += events->length;
     // A courier that has nothing committed cannot make room.
-    if (parcel_is_full(&self->filling) || outbox_is_full(self)) {
+    if (self->filling.bytes >= COMMIT_AT_BYTES || parcel_is_full(&self->filling) ||
+        outbox_is_full(self)) {
         self->owner.host->hasten_checkpoint(self->owner.host);
     }
     return true;
