@@ -88,6 +88,24 @@ void outboxes_take_over(connection *kept) {
     if (kept->sink == &OUTBOX_SINK) outbox_foretell(kept->connector, OUTBOX_GOES_ON);
 }
 
+bool outboxes_warn_of_unused(const pipeline *self, error *err) {
+    notes backlogs = {0};
+    bool read =
+        self->store == NULL || store_list_backlogs(self->store, self->home->name, &backlogs, err);
+    note one;
+    for (size_t cursor = 0; notes_next(&backlogs, &cursor, &one);) {
+        bool is_used = false;
+        for (size_t i = 0; i < self->plan->sink_count; i++)
+            is_used |= strcmp(self->sinks[i].link->key, one.key) == 0;
+        if (is_used) continue;
+        log_printf(LOG_WARN,
+                   "undelivered events wait for the sink \"%s\", which this script does not have",
+                   strchr(one.key + strlen("sink/"), '/') + 1);
+    }
+    notes_free(&backlogs);
+    return read;
+}
+
 bool outboxes_are_full(const pipeline *self) {
     for (const port *sink = self->sinks; sink < self->sinks + self->plan->sink_count; sink++) {
         if (outbox_of(sink) != NULL && outbox_is_full(outbox_of(sink))) return true;

@@ -200,6 +200,8 @@ void refusal_log(const char *sink, const char *where, const outgoing *event);
 // Loop thread. Opens a sink that has a publisher, or takes up any connection that was kept.
 outbox *outboxes_open(connection *link, error *err);
 void outboxes_take_over(connection *kept);
+// Loop thread, once the ports are open.
+bool outboxes_warn_of_unused(const pipeline *self, error *err);
 bool outboxes_are_full(const pipeline *self);
 // Committer, after the last checkpoint. Waits for those that are not kept, and stops them.
 void outboxes_finish(pipeline *self);

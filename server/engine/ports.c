@@ -65,7 +65,7 @@ bool ports_open(pipeline *self, error *err) {
             return error_wrap(err, "%s", sink->endpoint->place);
         }
     }
-    return true;
+    return outboxes_warn_of_unused(self, err);
 }
 
 static void choose_kept(port *ports, size_t count, const endpoint *wanted, size_t wanted_count) {

@@ -22,6 +22,14 @@ bool store_measure_outbox(store *self, const char *name, outbox_extent *out, err
                     SQL_VALUES(SQL_TEXT(name)), read_extent, out, err);
 }
 
+bool store_list_backlogs(store *self, const char *pipeline, notes *out, error *err) {
+    return sql_read(self,
+                    "SELECT substr(name, length(?1) + 9), '' FROM logs"
+                    " WHERE instr(name, 'outbox/' || ?1 || '/') = 1"
+                    " AND EXISTS (SELECT 1 FROM batches WHERE log = logs.id)",
+                    SQL_VALUES(SQL_TEXT(pipeline)), sql_read_note, out, err);
+}
+
 typedef struct fetching {
     outbox_batch *facts;
     buffer *data;

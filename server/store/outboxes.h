@@ -18,6 +18,9 @@ typedef struct outbox_extent {
 
 bool store_measure_outbox(store *self, const char *name, outbox_extent *out, error *err);
 
+// Appends a note for each of the pipeline's outboxes that holds events, with its owner as the key.
+bool store_list_backlogs(store *self, const char *pipeline, notes *out, error *err);
+
 typedef struct outbox_batch {
     uint64_t first;
     uint64_t count;

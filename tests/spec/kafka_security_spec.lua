@@ -110,6 +110,27 @@ describe("a secured broker", function()
     end)
   end
 
+  it("is written with SASL PLAIN, and a sink's events wait for the right password", function()
+    local written = rig.kafka:topic()
+    local function write_with(password)
+      local sink = rig:source(written, { brokers = addresses.SASL_SSL, group = false, config = {
+        ["security.protocol"] = "SASL_SSL", ["ssl.ca.location"] = keys:path "broker.crt",
+        ["sasl.mechanism"] = "PLAIN", ["sasl.username"] = "app", ["sasl.password"] = password,
+      } })
+      rig.space:script(("neap.from(neap.list { 1 }):to(%s)"):format(sink))
+    end
+    write_with "wrong-horse"
+    local server = Server.start(rig.space, { arguments = "p.lua" })
+    server:await("p", "to show trouble", function(status)
+      return status.troubles[1] and status.troubles[1].message:find "Invalid username or password; check sasl"
+    end)
+    assert.is_nil((server:must "status" .. server:log()):find "horse")
+    write_with(PASSWORD)
+    server:must "load p.lua"
+    server:await_state("p", "finished")
+    assert.equal(1, #rig.kafka:consume(written))
+  end)
+
   it("is read with SCRAM, or says that this librdkafka is too old for Kafka 4", function()
     log_in("SCRAM-SHA-256", PASSWORD)
     local is_new = rig.space:spawn("pkg-config --atleast-version 2.6.1 rdkafka"):wait() == 0

@@ -78,6 +78,18 @@ describe("neap.kafka as a sink", function()
     assert.are.equal("k", found[4].key)
   end)
 
+  it("copies a topic's values, keys, times and headers as they are", function()
+    local from, to = kafka:topic(), kafka:topic()
+    kafka:produce(from, {
+      { key = "a", value = '{"v":1}', headers = { { "hop", "a" }, { "hop", "b" }, { "raw", "\0\255" }, { "bare" } } },
+      { key = "\255", value = "", time = 1650467040000 }, { key = "", value = "null" }, { key = "a" }, { value = "x\n" },
+    })
+    space:script(("local cluster = { brokers = %q, format = 'bytes' }; "
+      .. "neap.from(neap.kafka(%q, cluster)):to(neap.kafka(%q, cluster))"):format(kafka.address, from, to))
+    run(0, "")
+    assert.are.same(kafka:consume(from), kafka:consume(to))
+  end)
+
   it("writes rows of CSV", function()
     local topic = kafka:topic()
     space:write("in.jsonl", '{"a":1,"b":"x;y"}\n')

@@ -105,6 +105,17 @@ describe("an outbox", function()
     server:must "load p.lua"
   end)
 
+  it("is named by a run whose script no longer has its sink", function()
+    space:write("in.jsonl", numbered(1, 3))
+    script("input:to(kafka(%q, { name = 'out' }))", topic)
+    local child = space:start "run p.lua --data data"
+    publishing.await_log(child, "does not exist")
+    child:signal "TERM"
+    assert.are.equal(0, child.finish().status)
+    script "input:to(neap.null())"
+    assert.matches('undelivered events wait for the sink "out"', publishing.run(space, 0))
+  end)
+
   it("goes with its pipeline's purge", function()
     space:write("in.jsonl", numbered(1, 3))
     script("input:to(kafka %q)", topic)
