@@ -28,7 +28,8 @@ static bool must_repeat(kafka_sink *self, rd_kafka_error_t *outcome, const char 
         return false;
     }
     rd_kafka_resp_err_t code = rd_kafka_error_code(outcome);
-    bool is_retriable = rd_kafka_error_is_retriable(outcome);
+    // A conflict is with an earlier call that timed out, and lasts until that one is made again.
+    bool is_retriable = rd_kafka_error_is_retriable(outcome) && code != RD_KAFKA_RESP_ERR__CONFLICT;
     if (kafka_is_refusal(code)) {
         error_set(err,
                   "cannot %s: %s; it needs rights to the transactional id and the group \"%s\"",

@@ -82,7 +82,8 @@ describe("neap.kafka as a sink", function()
     local from, to = kafka:topic(), kafka:topic()
     kafka:produce(from, {
       { key = "a", value = '{"v":1}', headers = { { "hop", "a" }, { "hop", "b" }, { "raw", "\0\255" }, { "bare" } } },
-      { key = "\255", value = "", time = 1650467040000 }, { key = "", value = "null" }, { key = "a" }, { value = "x\n" },
+      { key = "\255", value = "", time = 1650467040000 }, { key = "", value = "null" },
+      { key = "a" }, { value = "x\n" },
     })
     space:script(("local cluster = { brokers = %q, format = 'bytes' }; "
       .. "neap.from(neap.kafka(%q, cluster)):to(neap.kafka(%q, cluster))"):format(kafka.address, from, to))
