@@ -5,7 +5,7 @@ from pathlib import Path
 import jvm
 from workloads import HERE
 
-VERSION = "2.4.0"
+VERSION = "2.3.0"
 SOURCES = HERE / "flink"
 
 JVM_OPTIONS = ["-XX:+UseParallelGC"]  # G1, the default, takes more CPU time on `table`
