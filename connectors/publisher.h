@@ -28,6 +28,8 @@ struct publisher_host {
     atomic_bool is_stopping;
     // A call that fails may set this, as the least time before the next `connect`.
     int64_t retry_after_ms;
+    // A `send` that is done may set this, to leave the events from this number on for the next.
+    uint64_t early_end;
     // Any thread. Says why a call is still waiting. It shows until a call succeeds.
     void (*report_trouble)(publisher_host *self, const char *text);
 };
@@ -61,7 +63,8 @@ void outgoing_refuse(outgoing *self, const char *layout, ...) __attribute__((for
 typedef struct shipment {
     outgoing *events;
     size_t count;
-    uint64_t end; // past its last number
+    uint64_t end;   // past its last number
+    uint64_t start; // its first, which may be that of a dead letter
 } shipment;
 
 typedef enum send_result {

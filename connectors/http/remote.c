@@ -121,7 +121,7 @@ static bool names_a_credential(const char *header) {
 static bool read_headers(remote *self, const options *given, error *err) {
     static const char GROUP[] = "headers.";
     for (const option *one = given->items; one < given->items + given->count; one++) {
-        if (strncmp(one->name, GROUP, strlen(GROUP)) != 0) continue;
+        if (strncmp(one->name, GROUP, strlen(GROUP)) != 0 || one->text == NULL) continue;
         const char *name = one->name + strlen(GROUP);
         if (names_a_credential(name)) secret_register(one->text, one->length);
         if (!headers_set(&self->headers, name, one->text, one->length, err)) return false;

@@ -6,12 +6,11 @@
 
 #include "connectors/connector.h"
 
-// The options that `remote_read` reads, beside `url`, `token` and `max_body`.
-#define REMOTE_OPTIONS(role)                                          \
-    {"headers.*", OPTION_TEXT, role}, {"ca_file", OPTION_TEXT, role}, \
-        {"cert_file", OPTION_TEXT, role}, {                           \
-        "key_file", OPTION_TEXT, role                                 \
-    }
+// The options that `transfer_open` reads.
+// clang-format off
+#define CERTIFICATE_OPTIONS(role) \
+    {"ca_file", OPTION_TEXT, role}, {"cert_file", OPTION_TEXT, role}, {"key_file", OPTION_TEXT, role}
+// clang-format on
 
 // A connector's address, and what goes with each request to it.
 typedef struct remote {

@@ -15,12 +15,12 @@ static bool fail(const redis_link *self, error *err) {
                       self->wire.address->shown);
 }
 
-bool redis_link_begin(redis_link *self, int lookup_status, struct addrinfo *candidates,
+bool redis_link_begin(redis_link *self, const char *lookup_failure, struct addrinfo *candidates,
                       error *err) {
     self->is_refused = self->is_flooded = false;
     self->reader = redisReaderCreate();
-    if (lookup_status != 0) error_set(err, "%s", gai_strerror(lookup_status));
-    return (lookup_status == 0 && wire_begin(&self->wire, candidates, err)) || fail(self, err);
+    if (lookup_failure != NULL) error_set(err, "%s", lookup_failure);
+    return (lookup_failure == NULL && wire_begin(&self->wire, candidates, err)) || fail(self, err);
 }
 
 void redis_link_push(redis_link *self) {

@@ -23,9 +23,10 @@ typedef struct redis_link {
 
 // Leaves it closed. The address must outlive it.
 void redis_link_init(redis_link *self, const redis_address *address);
-// Starts to connect, with what getaddrinfo has returned and found. After a failure of this or
-// another call, it must be closed, and can then begin again.
-bool redis_link_begin(redis_link *self, int lookup_status, struct addrinfo *candidates, error *err);
+// Starts to connect, to what a look-up has found, unless that has failed. After a failure of this
+// or another call, it must be closed, and can then begin again.
+bool redis_link_begin(redis_link *self, const char *lookup_failure, struct addrinfo *candidates,
+                      error *err);
 // Sends what the socket takes, and gives the next reply, which the caller frees. With NULL there is
 // none yet: call again once `wire.fd` has one of the events in `wire.awaited`.
 bool redis_link_step(redis_link *self, redisReply **out, error *err);

@@ -2,6 +2,7 @@
 #include "connectors/parsing.h"
 #include "connectors/publisher.h"
 #include "connectors/redis/address.h"
+#include "connectors/redis/client.h"
 #include "connectors/redis/sink.h"
 #include "connectors/redis/source.h"
 
@@ -43,4 +44,5 @@ const connector_class REDIS_CONNECTOR = {
     .check = check,
     .source = &REDIS_SOURCE,
     .sink = &REDIS_SINK,
+    .client = &REDIS_CLIENT,
 };

@@ -36,7 +36,8 @@ bool redis_session_connect(redis_session *self, error *err) {
     redis_link_close(link);
     struct addrinfo *candidates = NULL;
     int status = getaddrinfo(self->address.host, self->address.port, &WIRE_HINTS, &candidates);
-    if (!redis_link_begin(link, status, candidates, err)) return false;
+    if (!redis_link_begin(link, status != 0 ? gai_strerror(status) : NULL, candidates, err))
+        return false;
     for (redisReply *unasked; redis_link_step(link, &unasked, err);) {
         if (unasked != NULL) {
             redis_explain(unasked, err);

@@ -92,7 +92,7 @@ end
 local function flatten(class, given)
   local flat, owner = {}, call_of(class)
   for name, item in value.pairs(given == nil and {} or options.read(given, "table", "the options of " .. owner)) do
-    local is_nested = type(name) == "string"
+    local is_nested = type(name) == "string" and not (type(item) == "function" and class.sink and class.sink[name])
       and (is_group(class.source or {}, name) or is_group(class.sink or {}, name) or is_group(class.client or {}, name))
     if is_nested then
       for inner, inner_item in value.pairs((options.read(item, "table", ("`%s` of %s"):format(name, owner)))) do

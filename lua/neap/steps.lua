@@ -97,6 +97,8 @@ function steps.sink(parts)
   local wants_envelope = parts.node.endpoint.class.wants_envelopes
   local functions, wrapping = parts.node.endpoint.functions, kit.wrapping
   local key_of, headers_of = parts.call(functions.key, 1), parts.call(functions.headers, 1)
+  local is_request = parts.node.endpoint.kind == "http"
+  if is_request then headers_of = headers_of or wrapping.from_members(functions, parts.call) end
   local value_of, needs_key = parts.call(functions.value, 1), parts.node.endpoint.class.needs_keys
   local fixed_key = parts.node.endpoint.key
   local params_of = parts.call(functions.params, 1)
@@ -110,6 +112,7 @@ function steps.sink(parts)
       if key_of then key = wrapping.key(key_of(value)) end
       if needs_key and not key then wrapping.refuse_keyless(key_of ~= nil) end
       if headers_of then headers = wrapping.headers(headers_of(value)) end
+      if is_request and headers.length > 0 then wrapping.refuse_secrets(headers) end
       if value_of and not rawequal(value, kit.tombstone) then value = wrapping.value(value_of(value)) end
       C.stage_wrap(stage, index, key, key and #key or 0, not key_of, headers, rawequal(value, kit.tombstone))
     end

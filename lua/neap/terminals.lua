@@ -14,14 +14,17 @@ local by_connector = {}
 
 ---Names are stored and shown, so they leave out the parts of a URL that can hold a credential.
 ---@param url string
+---@param hides_path boolean a webhook's path is often its only key
 ---@return string
-local function public_part(url)
+local function public_part(url, hides_path)
   local scheme, host, path = url:match "^(.-://)([^/?#]*)([^?#]*)"
   if not scheme then return "" end
+  local origin = scheme .. host:match "[^@]*$"
+  if hides_path and #path > 1 then return origin .. "#" .. require("neap.lib.hash").sha256(path):sub(1, 8) end
   local shown = ffi.gc(ffi.new "buffer", C.buffer_free) --[[@as any]]
   C.secret_redact(shown, url, #url)
   local keeps_path = path == "" or ffi.string(shown.data, shown.length):find(path, 1, true)
-  return scheme .. host:match "[^@]*$" .. (keeps_path and path or "")
+  return origin .. (keeps_path and path or "")
 end
 
 ---A URL may hold a password, and may change while the outbox stays. An outbox's values fit only its own statement.
@@ -34,14 +37,15 @@ local function sql_name(kind, given)
 end
 
 ---@param connector neap.Connector
+---@param role "source"|"sink"
 ---@return string
-local function default_name(connector)
+local function default_name(connector, role)
   local class, given = connector.class, connector.given
   if class.sink and class.sink.statement then return sql_name(class.kind, given) end
   local target = given[class.argument or ""]
   if class.kind ~= "list" and type(target) == "table" then target = table.concat(target, ",") end
   if type(target) == "function" then target = given.dir end
-  if class.argument == "url" then target = public_part(target) end
+  if class.argument == "url" then target = public_part(target, class.kind == "http" and role == "sink") end
   if class.kind == "redis" then
     if given.stream then return ("redis:%s#%s"):format(target, given.stream) end
     return graph.numbered(("redis:%s#%s"):format(target, given.command or "set"))
@@ -94,7 +98,7 @@ function terminals.node_for(connector, role)
   local known = by_connector[connector] or twin_of(connector)
   if known and known.kind == role then return known end
   local resolved = endpoint.resolve(connector, role)
-  resolved.name = resolved.name or default_name(connector)
+  resolved.name = resolved.name or default_name(connector, role)
   if by_name[resolved.name] then refuse_second(connector, resolved.name, role) end
   local node = graph.add(role, resolved.name)
   node.endpoint = resolved

@@ -86,4 +86,34 @@ function wrapping.headers(headers)
   return packed
 end
 
+---Stands in for a `headers` function. It gives the members of a table of `headers` that are functions,
+---and so never the headers that the event came with.
+---@param functions table<string, function> a sink's
+---@param call fun(f: function, count: integer): function
+---@return fun(item: any): table?
+function wrapping.from_members(functions, call)
+  local names, makers = {}, {}
+  for option, f in pairs(functions) do
+    local name = option:match "^headers%.(.*)"
+    if name then names[#names + 1], makers[#names + 1] = name, call(f, 1) end
+  end
+  return function(item)
+    if #names == 0 then return nil end
+    local headers = {}
+    for i = 1, #names do headers[names[i]] = makers[i](item) end
+    return headers
+  end
+end
+
+local redacted = ffi.gc(ffi.new "buffer", C.buffer_free) --[[@as any]]
+
+---@param headers any buffer
+function wrapping.refuse_secrets(headers)
+  redacted.length = 0
+  C.secret_redact(redacted, headers.data, headers.length)
+  if ffi.string(redacted.data, redacted.length) == ffi.string(headers.data, headers.length) then return end
+  error("a computed header holds a secret, which would be stored with the event; give that one as text, "
+    .. "in a table of `headers` whose other members are functions", 0)
+end
+
 return wrapping

@@ -93,7 +93,8 @@ static outcome connect_publisher(courier *self, error *err) {
 static shipment next_shipment(const courier *self) {
     const outbox *box = self->box;
     const cargo *load = &box->cargo;
-    shipment next = {load->events + load->next, load->count - load->next, load->end};
+    shipment next = {load->events + load->next, load->count - load->next, load->end,
+                     box->delivered};
     while (next.count > 0 && next.events[next.count - 1].number >= box->halt_at) next.count--;
     if (next.count > self->most_events) next.count = self->most_events;
     if (load->next + next.count < load->count) next.end = next.events[next.count].number;
@@ -138,6 +139,8 @@ static outcome ship(courier *self, error *err) {
     }
     if (!refusals_settle(box, &next, err)) return STORE_FAILED;
     if (result == SEND_FAILED) *err = cause;
+    if (box->host.early_end != 0) next.end = box->host.early_end;
+    box->host.early_end = 0;
     return result == SEND_DONE     ? confirm(self, &next, err)
            : result == SEND_FAILED ? TARGET_FAILED
                                    : GOES_ON;

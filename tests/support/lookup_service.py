@@ -11,6 +11,7 @@ import gzip
 import json
 import ssl
 import sys
+import time
 from urllib.parse import parse_qsl, unquote
 
 Request = collections.namedtuple("Request", "method target rest headers body")
@@ -43,6 +44,15 @@ class Routes:
         if self.seen[request.target] > int(times):
             return 200, "at last"
         return int(code), "no", [f"Retry-After: {after}"] if after else []
+
+    def collect(self, link, request, code="400", times="0", busy="503", after=None):
+        """Prints each request with its answer's status. It is busy at first, and refuses a body with "bad" in it."""
+        is_busy = self.seen[request.target] <= int(times)
+        status = int(busy) if is_busy else int(code) if b"bad" in request.body else 200
+        shown = {**request._asdict(), "body": request.body.decode(), "status": status, "time": time.time()}
+        print(json.dumps(shown), flush=True)
+        said = f"no, to {request.target} from {request.headers.get('authorization')} {request.headers.get('x-api-key')}"
+        return status, said, [f"Retry-After: {after}"] if after else []
 
     def redirect(self, link, request, to=None, code="302"):
         return int(code), "", ["Location: " + (to or request.target)]

@@ -38,6 +38,13 @@ function Lookups:stats()
   return cjson.decode(self:get "/stats")
 end
 
+-- The requests that the present process has had at /collect.
+function Lookups:collected()
+  local requests = {}
+  for line in self.process.out():gmatch "({[^\n]*)\n" do requests[#requests + 1] = cjson.decode(line) end
+  return requests
+end
+
 -- How many targets were asked for, and the most requests for any one.
 function Lookups:counts()
   local targets, most = 0, 0
