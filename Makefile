@@ -68,6 +68,6 @@ format:
 	@$(if $(C_FILES),clang-format-22 -i $(C_FILES))
 
 bench:
-	@tools/packages.sh install build bench
+	@tools/packages.sh install build bench postgres
 	@$(MAKE) $(PARALLEL) -s all
 	@python3 tests/bench/run.py $(ARGS)

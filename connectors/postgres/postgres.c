@@ -21,4 +21,5 @@ const connector_class POSTGRES_CONNECTOR = {
     .options = OPTIONS,
     .check = check,
     .sink = &POSTGRES_SINK,
+    .client = &POSTGRES_CLIENT,
 };

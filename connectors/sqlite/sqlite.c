@@ -23,4 +23,5 @@ const connector_class SQLITE_CONNECTOR = {
     .options = OPTIONS,
     .check = check,
     .sink = &SQLITE_SINK,
+    .client = &SQLITE_CLIENT,
 };

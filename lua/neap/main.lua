@@ -91,6 +91,7 @@ function main.load(request)
   stage.document, stage.encoder, stage.caller = event.document[0], encoder.state, nil
   event.stage, graph.script, inputs.given = stage, request.path, request.parameters
   graph.directory, sandbox.stored_modules = request.directory, request.modules
+  require("neap.credentials").is_stored = request.counts_steps
   stored.attach(stage)
   math.randomseed(request.seed)
   local ok, result = xpcall(load_script, mistake.catch, request)

@@ -21,6 +21,7 @@ from peers import PEERS
 from queue_hop import measure_queues
 from redis_pipe import compare_with_redis_pipe
 from reloads import measure_reloads
+from sql_sinks import measure_sql_sinks
 from topics import compare_topic_latency, compare_topics
 from workloads import CACHE, HERE, ROOT, WORKLOADS
 
@@ -80,6 +81,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "kafka": compare_topics,
     "kafka-latency": compare_topic_latency,
     "redis": compare_with_redis_pipe,
+    "sql": measure_sql_sinks,
     "http": measure_posts,
     "enrich": measure_lookups,
     "idle": measure_idle_server,
