@@ -111,8 +111,10 @@ static call_outcome run(pg_client *self, error *err) {
 static call_outcome connect_and_run(pg_client *self, error *err) {
     pg_link *link = &self->link;
     const char *sql = self->call.sql;
-    // A server that has restarted since the last call has left its goodbye and hung up.
-    if (!(PQconsumeInput(link->connection) && PQconsumeInput(link->connection))) pg_close(link);
+    // If the server has restarted since the last call, one read gets its goodbye and one the end.
+    for (int reads = 0; reads < 2; reads++) {
+        if (!PQconsumeInput(link->connection)) pg_close(link);
+    }
     if (!pg_open(link, err)) return CALL_UNREACHABLE;
     self->call.call->has_reached = true;
     bool was_prepared = sql_statements_find(&link->statements, sql, strlen(sql)) != NULL;

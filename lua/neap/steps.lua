@@ -112,7 +112,7 @@ function steps.sink(parts)
       if key_of then key = wrapping.key(key_of(value)) end
       if needs_key and not key then wrapping.refuse_keyless(key_of ~= nil) end
       if headers_of then headers = wrapping.headers(headers_of(value)) end
-      if is_request and headers.length > 0 then wrapping.refuse_secrets(headers) end
+      if is_request then wrapping.refuse_secrets(headers) end
       if value_of and not rawequal(value, kit.tombstone) then value = wrapping.value(value_of(value)) end
       C.stage_wrap(stage, index, key, key and #key or 0, not key_of, headers, rawequal(value, kit.tombstone))
     end

@@ -109,6 +109,7 @@ local redacted = ffi.gc(ffi.new "buffer", C.buffer_free) --[[@as any]]
 
 ---@param headers any buffer
 function wrapping.refuse_secrets(headers)
+  if headers.length == 0 then return end
   redacted.length = 0
   C.secret_redact(redacted, headers.data, headers.length)
   if ffi.string(redacted.data, redacted.length) == ffi.string(headers.data, headers.length) then return end

@@ -1,6 +1,8 @@
 local certificate = require "tests.support.certificate"
 local cjson = require "cjson"
+local http = require "tests.support.http"
 local Lookups = require "tests.support.lookups"
+local process = require "tests.support.process"
 local publishing = require "tests.support.publishing"
 local Workspace = require "tests.support.workspace"
 
@@ -86,7 +88,8 @@ describe("neap.http as a sink", function()
     "function(e) return { ['X-Fixed'] = '\"a\"', ['X-Id'] = e.id } end",
   } do
     it("takes headers = " .. headers .. ", and lets no value add one", function()
-      script('{"id":1}\n{"id":1}\n{"id":"2\\r\\nX-Forged: 1"}\n{}\n', "/collect", "method = 'put', headers = " .. headers)
+      script('{"id":1}\n{"id":1}\n{"id":"2\\r\\nX-Forged: 1"}\n{}\n', "/collect",
+        "method = 'put', headers = " .. headers)
       run(3)
       local found = {}
       for i, request in ipairs(service:collected()) do
@@ -98,11 +101,13 @@ describe("neap.http as a sink", function()
   end
 
   it("does not pass on the headers that an event came with", function()
-    space:script("neap.from(neap.list { 1 }):to(neap.queue('q', { headers = function() return { own = 1 } end }))")
-    run(0)
-    space:script(("neap.from(neap.queue 'q'):to(neap.http %q)"):format(service.url .. "/collect"))
-    run(0)
-    assert.is_nil(service:collected()[1].headers.own)
+    local port = http.free_port()
+    space:script(("neap.from(neap.http 'http://127.0.0.1:%d/'):map(function(_, meta) return meta.headers.own end)"
+      .. ":to(neap.http %q)"):format(port, service.url .. "/collect"))
+    space:start "run p.lua --data data"
+    space:shell(("curl -sS --noproxy '*' --retry 60 --retry-connrefused -H 'Own: x' -d 1 127.0.0.1:%d"):format(port))
+    local request = process.await("a request", function() return service:collected()[1] end)
+    assert.are.same({ '["x"]' }, { request.body, request.headers.own })
   end)
 
   for _, status in ipairs { 408, 429, 500, 503 } do
@@ -119,7 +124,7 @@ describe("neap.http as a sink", function()
     script(numbered(1, 1), "/collect?times=1&busy=429&after=3600")
     local child = space:start "run p.lua --data data"
     publishing.await_log(child, "answers with the status 429")
-    require("tests.support.process").sleep(0.5)
+    process.sleep(0.5)
     child:signal "TERM"
     child.finish()
     assert.are.equal(1, #service:collected())
@@ -195,7 +200,8 @@ describe("neap.http as a sink", function()
     space:write("in.jsonl", "1\n")
     space:script(("local key = neap.env 'KEY'; neap.from(neap.file 'in.jsonl'):to(neap.http(%q, "
       .. "{ headers = function() return { Authorization = 'Bearer ' .. key } end }))"):format(service.url))
-    assert.matches("a computed header holds a secret", run(3, nil, { env = { KEY = "hush-1" } }))
+    run(3, nil, { env = { KEY = "hush-1" } })
+    assert.matches("a computed header holds a secret", letters "message"[1])
     assert.not_matches("hush", space:shell "cat data/*.db*")
   end)
 

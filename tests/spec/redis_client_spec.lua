@@ -92,7 +92,7 @@ describe("neap.redis as a client", function()
     local child = space:start "run p.lua --data data"
     publishing.await_log(child, "cannot connect to Redis")
     redis:restart()
-    publishing.await_log(child, "OOM")
+    process.await("a refused command", function() return redis:call("INFO", "errorstats"):find "OOM" end)
     redis:configure ""
     redis:call("CONFIG", "SET", "maxmemory", 0)
     assert.are.same({ 0, numbered(1, 100) }, { child.finish().status, out() })
