@@ -44,7 +44,10 @@ function inputs.param(name, default)
   graph.require_loading "neap.param"
   asked[options.read(name, "text", "the name for neap.param")] = true
   local text = inputs.given[name]
-  if text then return convert(text, default, "--set " .. name) end
+  if text then
+    credentials.check_parameter(name, text)
+    return convert(text, default, "--set " .. name)
+  end
   if default == nil then error(("the script needs --set %s=VALUE"):format(name), 0) end
   return default
 end

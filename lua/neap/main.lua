@@ -35,7 +35,7 @@ collectgarbage("setstepmul", 1000)
 ---@field directory string? against which relative paths resolve
 ---@field text string
 ---@field modules table<string, string>? their texts by path, if they are not to be read from disk
----@field counts_steps boolean
+---@field is_served boolean
 ---@field parameters table<string, string>
 ---@field connectors neap.ConnectorKind[]
 ---@field stage lightuserdata
@@ -74,7 +74,7 @@ local function load_script(request)
   review.check(globals)
   local plan = graph.settings or {}
   plan.level_count, plan.keyspaces = levels.assign()
-  if request.counts_steps then plan.steps = require "neap.counting"() end
+  if request.is_served then plan.steps = require "neap.counting"() end
   plan.node_count, programs = #graph.nodes, compile(plan.level_count, plan.keyspaces)
   plan.max_failures = plan.on_error == "stop" and 1 or plan.max_failures
   plan.sources, plan.sinks, plan.graph = endpoints_of(graph.sources), endpoints_of(graph.sinks), review.describe()
@@ -91,7 +91,7 @@ function main.load(request)
   stage.document, stage.encoder, stage.caller = event.document[0], encoder.state, nil
   event.stage, graph.script, inputs.given = stage, request.path, request.parameters
   graph.directory, sandbox.stored_modules = request.directory, request.modules
-  require("neap.credentials").is_stored = request.counts_steps
+  require("neap.credentials").is_stored = request.is_served
   stored.attach(stage)
   math.randomseed(request.seed)
   local ok, result = xpcall(load_script, mistake.catch, request)

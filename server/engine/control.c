@@ -145,7 +145,7 @@ static void begin_request(control *self, json_value request) {
     change->paused = json_value_is(json_value_get(request, "paused"), JSON_TRUE);
     if (json_value_says(action, "reset")) describe_reset(change, request);
     change->next = memory_zeroed(1, sizeof *change->next);
-    change->next->script = (script){text_copy(self->home.name), .counts_steps = true};
+    change->next->script = (script){text_copy(self->home.name), .is_served = true};
     if (json_value_says(action, "load")) describe_script(&change->next->script, request);
     reload_begin(self);
 }

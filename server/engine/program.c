@@ -58,8 +58,8 @@ static void push_request(lua_State *lua, const script *source, stage *work) {
     lua_setfield(lua, -2, "seed");
     set_notes(lua, "parameters", &source->version.parameters);
     if (source->has_modules) set_notes(lua, "modules", &source->version.modules);
-    lua_pushboolean(lua, source->counts_steps);
-    lua_setfield(lua, -2, "counts_steps");
+    lua_pushboolean(lua, source->is_served);
+    lua_setfield(lua, -2, "is_served");
     lua_newtable(lua);
     for (int i = 0; CONNECTORS[i] != NULL; i++) {
         const connector_class *connector = CONNECTORS[i];

@@ -8,8 +8,8 @@
 typedef struct script {
     char *name; // of the pipeline
     script_version version;
-    bool has_modules;  // they are in `version`; otherwise the first program reads them from disk
-    bool counts_steps; // for a server's reports
+    bool has_modules; // they are in `version`; otherwise the first program reads them from disk
+    bool is_served;   // a server stores it, and reports its steps' counts
     guard_pool pool;
 } script;
 
