@@ -44,6 +44,8 @@ void transfer_open(transfer *self, const remote *to, const options *given) {
     *self = (transfer){curl_easy_init(), .max_body = to->max_body};
     CURL *easy = self->easy;
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    // Otherwise, stopping a transfer would block until the name that it looks up is resolved.
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
     curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "neap/" NEAP_VERSION);
     curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "");

@@ -4,7 +4,7 @@ local event = require "neap.event"
 local options = require "neap.options"
 local value = require "neap.value"
 
-local tombstone = value.tombstone
+local failed, tombstone = Holder.failed, value.tombstone
 
 ---@class neap.Batcher: neap.Holder
 ---@field wants_meta boolean
@@ -20,8 +20,7 @@ function Batcher.new(node, forward, wants_meta)
   return self
 end
 
----@param failed table<integer, boolean> units
-function Batcher:drop_units(failed)
+function Batcher:drop_failed()
   local values, keys, units, places, kept = self.values, self.keys, self.units, self.places, 0
   for i = 1, self.count do
     local item = values[i]
@@ -59,9 +58,12 @@ function Batcher:call(first, last)
   return results
 end
 
-function Batcher:flush()
-  local forward, size = self.forward, self.node.given.count
+---@param program neap.Program
+function Batcher:flush(program)
+  local size = self.node.given.count
+  if next(failed) ~= nil then self:drop_failed() end
   for first = 1, self.count, size do
+    if Holder.is_in_vain() then break end
     local last = math.min(first + size - 1, self.count)
     local results, taken = self:call(first, last), 0
     for i = first, last do
@@ -70,8 +72,7 @@ function Batcher:flush()
         taken = taken + 1
         result = results[taken]
       end
-      self:resume(i)
-      if result then forward(result) end
+      if result then self:pass(program, i, true, result) end
     end
   end
   self:drop_from(0)

@@ -1,14 +1,13 @@
 -- enrich: runs the function for the held values side by side, each on a lane (a coroutine), and passes
 -- the results on in order. A lane takes one value after another, so one that never waits does them all.
-local C = require "neap.c"
 local Holder = require "neap.holder"
 local calls = require "neap.calls"
 local event = require "neap.event"
-local failure = require "neap.failure"
 local kit = require "neap.kit"
 local mistake = require "neap.mistake"
 
 local catch, required, tombstone = mistake.catch, kit.required, kit.tombstone
+local failed, is_in_vain = Holder.failed, Holder.is_in_vain
 local resume, yield = coroutine.resume, coroutine.yield
 
 ---@class neap.EnrichLane: neap.Lane
@@ -24,9 +23,6 @@ local resume, yield = coroutine.resume, coroutine.yield
 ---@field idle neap.EnrichLane[]
 ---@field feeds_another boolean
 local Enricher = Holder.class()
-
----@type table<integer, boolean> the units of this stretch that are dead letters
-local failed = {}
 
 ---@param node neap.Node
 ---@return boolean
@@ -110,31 +106,15 @@ function Enricher:is_next(others)
   return true
 end
 
----The stretch is then taken back or given up, so no more of it need be done.
----@return boolean
-local function is_in_vain()
-  local state = event.stage.task.state
-  return state == C.TASK_NEEDS_TURN or state == C.TASK_ABANDONED
-end
-
 ---@param program neap.Program
 ---@return boolean has_passed_any
 function Enricher:pass_on(program)
-  local stage, values, outcomes, first = event.stage, self.values, self.outcomes, self.passed
+  local values, outcomes, first = self.values, self.outcomes, self.passed
   while outcomes[self.passed + 1] ~= nil and self:is_next(program.enrichers) and not is_in_vain() do
     local index = self.passed + 1
     local ok, result = outcomes[index], values[index]
     self.passed, outcomes[index], values[index] = index, nil, false
-    if not (failed[self.units[index]] or ok and rawequal(result, nil)) then
-      self:enter(index)
-      C.stage_keep(stage)
-      if ok then ok, result = xpcall(self.forward, catch, result) end
-      if not ok then
-        failed[self.units[index]] = true
-        C.stage_take_back_unit(stage)
-        failure.report_unit(program, result)
-      end
-    end
+    if not (ok and rawequal(result, nil)) then self:pass(program, index, ok == true, result) end
   end
   return self.passed > first
 end
@@ -171,15 +151,10 @@ local function run_all(program)
   return false
 end
 
-function Enricher.begin_stretch()
-  if next(failed) then failed = {} end
-end
-
 ---Passes on all that the program's enrichers hold, so that those in a chain wait at the same time.
 ---@param program neap.Program
----@return table<integer, boolean>? failed_units nil if the stretch need not go on
 function Enricher.flush(program)
-  if #program.enrichers == 0 then return failed end
+  if #program.enrichers == 0 then return end
   event.stage.runs_one_unit = true
   local ok, result = pcall(run_all, program)
   local is_done = ok and result
@@ -187,7 +162,6 @@ function Enricher.flush(program)
   if not is_done then calls.abandon() end
   for _, enricher in ipairs(program.enrichers) do enricher:reset(not is_done) end
   if not ok then error(result, 0) end
-  return is_done and failed or nil
 end
 
 return Enricher

@@ -1,6 +1,7 @@
 -- Runs one task through a program (see server/script/stage.h), and reports what fails.
 local C = require "neap.c"
 local Enricher = require "neap.enricher"
+local Holder = require "neap.holder"
 local event = require "neap.event"
 local failure = require "neap.failure"
 local ffi = require "ffi"
@@ -30,12 +31,10 @@ end
 
 ---@param program neap.Program
 local function flush(program)
-  Enricher.begin_stretch()
+  Holder.begin_stretch()
   for _, batcher in ipairs(program.batchers) do
-    local failed = Enricher.flush(program)
-    if not failed then return drop_held(program, 0) end
-    if next(failed) then batcher:drop_units(failed) end
-    batcher:flush()
+    Enricher.flush(program)
+    batcher:flush(program)
   end
   Enricher.flush(program)
 end

@@ -162,8 +162,9 @@ void stage_keep(stage *self);
 int32_t stage_hold(stage *self);
 void stage_resume(stage *self, int32_t held);
 // After stage_resume and stage_keep. Takes back all that the event's unit has emitted, while that
-// of the other units stays, and makes the unit current for stage_fail.
-void stage_take_back_unit(stage *self);
+// of the other units stays, and makes the unit current for stage_fail. It returns false if they
+// rest on columns that this one gave; the whole stretch must then be taken back.
+bool stage_take_back_unit(stage *self);
 // Now and then during a wait for a service. If it returns false, the task is abandoned.
 bool stage_may_wait(stage *self);
 

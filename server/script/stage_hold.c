@@ -42,7 +42,7 @@ void stage_resume(stage *self, int32_t held) {
     self->ordinal = 0;
 }
 
-void stage_take_back_unit(stage *self) {
+bool stage_take_back_unit(stage *self) {
     task *work = self->task;
     stage_roll_back(self, self->mark);
     if (work->level == 0) {
@@ -58,6 +58,7 @@ void stage_take_back_unit(stage *self) {
     self->ordinal = 0;
     output_drop_effects(&work->output, self->stretch_mark.serial, position_of(&self->position));
     stage_keep(self);
+    return !stage_has_lost_proposer(self);
 }
 
 bool stage_may_wait(stage *self) {

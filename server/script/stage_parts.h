@@ -131,6 +131,8 @@ value_reader stage_read_lineage(stage *self, int32_t lineage);
 
 // stage_write.c. Confirms the columns proposed before this serial, or withdraws those from it on.
 void stage_settle_columns(stage *self, uint32_t serial, bool confirmed);
+// Whether an event that has proposed columns is no longer in the output.
+bool stage_has_lost_proposer(const stage *self);
 
 // sweep.c
 

@@ -25,6 +25,19 @@ void stage_settle_columns(stage *self, uint32_t serial, bool confirmed) {
     self->proposals = kept;
 }
 
+bool stage_has_lost_proposer(const stage *self) {
+    note entry;
+    for (size_t cursor = 0; notes_next(&self->proposals, &cursor, &entry);) {
+        proposal made;
+        memcpy(&made, entry.value, sizeof made);
+        const outlet *events = &self->task->output.outlets[made.sink];
+        size_t at = 0;
+        while (at < events->count && events->items[at].serial != made.serial) at++;
+        if (at == events->count) return true;
+    }
+    return false;
+}
+
 // Where there are later levels, earlier batches need this worker, so it cannot simply wait.
 static bool take_turn(stage *self) {
     task *work = self->task;

@@ -120,6 +120,9 @@ describe("an event that fails", function()
     ["in a second enrich, before map_batch"] = [[:enrich(function(e) e.name = name(e.n) return e end)
       :enrich(function(e) assert(not broken or e.n % 10 ~= 0) return e.name end)
       :map_batch(function(list) return list end)]],
+    ["after enrich and map_batch"] = [[:enrich(function(e) e.name = name(e.n) return e end)
+      :map_batch(function(list) return list end)
+      :map(function(e) assert(not broken or e.n % 10 ~= 0) return e.name end)]],
     ["in enrich after state"] = [[:key_by(function(e) return e.n % 7 end):process("pass", function(e) return e end)
       :enrich(function(e) local found = name(e.n) assert(not broken or e.n % 10 ~= 0) return found end)]],
   } do
@@ -148,6 +151,12 @@ describe("an event that fails", function()
     end), out)
     assert.equal(Lookups.lines(50, function(n) return is_kept(n) and ('{"n":%d}'):format(n) end),
       space:read "copy.jsonl")
+  end)
+
+  it("gives no columns to a file on another branch", function()
+    run(0, [[neap.from(neap.list { { odd = 1 }, { n = 2 }, { n = 3 } }):to(neap.file "copy.csv")
+      :enrich(function(e) return name(e.n) end)]] .. OUT, "", 3)
+    assert.same({ "n\n2\n3\n", "item 2\nitem 3\n" }, { space:read "copy.csv", space:read "out" })
   end)
 
   it("ends the output there if `on_error` is stop", function()

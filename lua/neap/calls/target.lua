@@ -18,8 +18,11 @@ local remembered, remembered_count = {}, 0
 local function name_of(connector)
   local class, given = connector.class, connector.given
   local where = given[class.argument]
-  if class.argument == "url" then where = where:match "^[%w+]+://(.*)" end
-  if class.argument == "url" and where then where = where:gsub(".*@", ""):match "^[%w.:%[%]_,-]+" end
+  if class.argument == "url" then
+    -- After a later "@", what looks like the host may be the start of a password.
+    local authority, rest = where:match "^[%w+]+://([^/?#]*)(.*)"
+    where = authority and not rest:find "@" and authority:match "[^@]+$"
+  end
   return given.name or where and class.kind .. ":" .. where or class.kind
 end
 
