@@ -88,6 +88,7 @@ static void take_pending(custom_source *self, batch *out) {
     *out = self->pending;
     self->pending = spare;
     self->has_pending = false;
+    out->wanted = spare.wanted;
     set_layout(self->host, out);
     for (size_t i = 0; i < out->count; i++) out->records[i].offset = self->event_count++;
     notes_set(&out->position, "position", buffer_text(&self->position), self->position.length);
@@ -117,6 +118,7 @@ static read_result read_source(void *source, batch *out, error *err) {
     custom_source *self = source;
     (void)err;
     pthread_mutex_lock(&self->crew->lock);
+    self->pending.wanted = out->wanted;
     read_result result = self->has_pending ? READ_BATCH : explain_silence(self);
     if (result == READ_BATCH) take_pending(self, out);
     pthread_mutex_unlock(&self->crew->lock);

@@ -47,6 +47,7 @@ static void append_events(batch *to, batch *from) {
         batch spare = *to;
         *to = *from;
         *from = spare;
+        to->wanted = spare.wanted;
         return;
     }
     size_t start = to->data.length;
@@ -89,7 +90,7 @@ static void finish_turn(custom_source *self, source_runner *caller, bool has_end
 }
 
 static bool may_read(const custom_source *self) {
-    return !self->has_ended && self->stop_ms == 0 &&
+    return !self->has_ended && self->stop_ms == 0 && !batch_has_enough(&self->pending) &&
            self->pending.data.length < BATCH_TARGET_BYTES && self->pending.count < AMPLE_EVENTS &&
            self->unacked.length - self->unacked_start < MOST_UNACKED_BYTES;
 }

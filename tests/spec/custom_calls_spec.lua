@@ -65,6 +65,16 @@ describe("a connector in Lua", function()
     assert.same({ 8, 1 }, { service:counts() })
   end)
 
+  it("feeds an enrich step, in order", function()
+    service:script [[
+      neap.from(neap.source { read = function(position)
+        local n = (position or 0) + 1
+        if n <= 300 then return { n }, n end
+      end }):enrich(function(n) return name(n, { ms = 2 }) end):to(neap.file "out.jsonl")]]
+    custom.run(space, 0)
+    assert.equal(Lookups.lines(300, function(n) return ('"item %d"'):format(n) end), space:read "out.jsonl")
+  end)
+
   it("lets a signal through while its calls wait for a service that is down", function()
     script "write = 'hang', process = 'hang'"
     local child = space:start "run p.lua --data data"
