@@ -109,17 +109,16 @@ end
 ---@param original any
 ---@param shared neap.Document|false
 ---@param convert boolean
----@param own neap.Document? the caller accounts for it
 ---@return any
-local function run(original, shared, convert, own)
+local function run(original, shared, convert)
   if type(original) ~= "table" then return original end
-  local job = { shared = shared, own = own or false, seen = false, convert = convert, too_deep = false }
+  local job = { shared = shared, own = false, seen = false, convert = convert, too_deep = false }
   local made = copy_item(job, original, 0)
   if job.too_deep then
     job.seen, job.too_deep = {}, false
     made = copy_item(job, original, 0)
   end
-  if job.own and not own then lazy.account_for(job.own) end
+  if job.own then lazy.account_for(job.own) end
   return made
 end
 
@@ -129,15 +128,6 @@ end
 ---@return T
 function copy.lasting(original)
   return run(original, false, false)
-end
-
----A copy that outlives its event, in a document that many share.
----@generic T
----@param original T
----@param document neap.Document
----@return T
-function copy.into(original, document)
-  return run(original, false, false, document)
 end
 
 ---A cheaper copy, which lasts only as long as the event that `document` holds.

@@ -159,6 +159,10 @@ void crew_dismiss(runner *one) {
 }
 
 void crew_release(runner *one) {
+    if (one->state == RUNNER_CALLING) {
+        log_printf(LOG_WARN, "%s: a call of the old version has not returned, and is left behind",
+                   one->crew->name);
+    }
     if (one->state == RUNNER_RETURNED && one->outdated_ms == 0) {
         one->state = RUNNER_IDLE;
     } else {

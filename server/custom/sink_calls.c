@@ -60,10 +60,7 @@ static void conclude(look *now, sink_runner *call) {
     if (self->open == call) self->open = NULL;
     self->has_called = true;
     self->rewinds |= call->held_count > 0;
-    if (call->base.state == RUNNER_CALLING) {
-        log_printf(LOG_WARN, "%s: a call of the old version has not returned, and is left behind",
-                   self->crew->name);
-    } else if (call->base.outdated_ms == 0) {
+    if (call->base.outdated_ms == 0) {
         adjust_call_size(self, call);
         bool has_shirked = call->event_count == 0 && !call->was_closed && has_events(now);
         if (call->base.has_failed || call->held_count > 0 || has_shirked) note_setback(now, call);

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/memory.h"
 #include "custom/source_parts.h"
 
@@ -38,12 +37,7 @@ static int64_t conclude(custom_source *self, source_runner *call) {
     runner *base = &call->base;
     source_turn turn = call->turn;
     bool has_failed = base->has_failed && base->outdated_ms == 0;
-    if (base->state == RUNNER_CALLING) {
-        log_printf(LOG_WARN, "%s: a call of the old version has not returned, and is left behind",
-                   self->crew->name);
-    } else if (has_failed) {
-        note_failure(self, turn, &base->failure);
-    }
+    if (has_failed) note_failure(self, turn, &base->failure);
     call->turn = TURN_LEAVE;
     crew_release(base);
     return has_failed && turn == TURN_LEAVE ? self->duties[TURN_READ].pause.due_ms : 0;

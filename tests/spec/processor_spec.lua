@@ -158,6 +158,23 @@ describe(":processor", function()
     assert.same(range(1, 100000), numbers(log, "got"))
   end)
 
+  it("gets held events again from disk, also without a data directory", function()
+    script(space, [[
+      local calls, FILLER = 0, ("x"):rep(2 ^ 20)
+      neap.from(neap.source { read = function(position)
+        local n = (position or 0) + 1
+        if n <= 150 then return { { n = n, filler = FILLER } }, n end
+      end }):processor(function(batches)
+        calls = calls + 1
+        for batch in batches do
+          for _, event in ipairs(batch.events) do say("call" .. calls, event.filler == FILLER and event.n) end
+          if calls > 1 then batch.token:ack() end
+        end
+      end)]])
+    local log = run(space, 0, "")
+    assert.same({ range(1, 150), range(1, 150) }, { numbers(log, "call1"), numbers(log, "call2") })
+  end)
+
   it("gets shorter windows after one that passes `memory`", function()
     space:write("in.jsonl", custom.numbered(1, 60))
     script(space, [[

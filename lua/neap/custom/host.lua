@@ -2,21 +2,13 @@
 -- worker (server/custom/crew.h).
 local C = require "neap.c"
 local calls = require "neap.calls"
-local copy = require "neap.copy"
 local encoder = require "neap.encoder"
 local event = require "neap.event"
 local ffi = require "ffi"
 local graph = require "neap.graph"
-local lazy = require "neap.lazy"
 local mistake = require "neap.mistake"
-local stored = require "neap.state.stored"
 
 local host = {}
-
-local shared = event.document[0]
-local scanner = ffi.gc(C.json_scanner_new(), C.json_scanner_free)
-local reader = ffi.new "value_reader" --[[@as any]]
-local TOMBSTONE = C.FOUND_TOMBSTONE
 
 ---@type function? the script's, that was called last
 local running
@@ -44,25 +36,6 @@ function host.run(name, body, argument)
   if type(result) ~= "table" then error(result, 0) end
   local place = result.line > 0 and result or running and mistake.last_line_of(running) or node.place
   error(mistake.describe(place) .. ": " .. result.message, 0)
-end
-
----The value in some bytes of the encoding of state. It lasts as long as it is used.
----@param document neap.Document takes any decoded objects
----@param bytes any
----@param length integer
----@return any
-function host.decode(document, bytes, length)
-  if bytes[0] == C.VALUE_JSON then
-    reader.at, reader["end"] = bytes, bytes + length
-    local found = C.value_next(reader, document[0], scanner)
-    if found < TOMBSTONE then return (lazy.read(document, document[0], found)) end
-  end
-  local empty = shared.json.count
-  local item = stored.read_bytes(bytes, length)
-  if shared.json.count == empty then return item end
-  item = copy.into(item, document)
-  C.document_clear(shared)
-  return item
 end
 
 ---Appends a value in the encoding of state.

@@ -7,6 +7,7 @@ local graph = require "neap.graph"
 local host = require "neap.custom.host"
 local lazy = require "neap.lazy"
 local new_table = require "table.new"
+local stored = require "neap.state.stored"
 
 local BYTES = ffi.typeof "const char *"
 local reader, handed = ffi.new "value_reader" --[[@as any]], ffi.new "handed_meta" --[[@as any]]
@@ -16,13 +17,14 @@ local reader, handed = ffi.new "value_reader" --[[@as any]], ffi.new "handed_met
 ---@return any[]
 local function events_of(handout)
   local events, document = new_table(handout.count, 1), lazy.new_document()
+  local read = stored.reader_into(document)
   events[lazy.DOCUMENT] = true
   for i = 1, handout.count do
     local one = handout.events[i - 1]
     if one.payload == nil then
       events[i] = lazy.tombstone
     elseif one.is_value then
-      events[i] = host.decode(document, one.payload, one.length)
+      events[i] = stored.read_bytes(one.payload, one.length, read)
     else
       events[i] = ffi.string(one.payload, one.length)
     end

@@ -5,6 +5,7 @@ local host = require "neap.custom.host"
 local json = require "neap.json"
 local lazy = require "neap.lazy"
 local options = require "neap.options"
+local stored = require "neap.state.stored"
 local value = require "neap.value"
 
 local MOST_BYTES = 2 ^ 30
@@ -14,8 +15,9 @@ local MOST_BYTES = 2 ^ 30
 ---@return any
 local function position_on(desk)
   if desk.position.length == 0 then return nil end
-  local document = desk.position.data[0] > C.VALUE_DIGITS and lazy.new_document() --[[@as any]]
-  return (host.decode(document, desk.position.data, tonumber(desk.position.length) --[[@as integer]]))
+  local may_hold_objects = desk.position.data[0] > C.VALUE_DIGITS
+  local read = may_hold_objects and stored.reader_into(lazy.new_document()) or nil
+  return (stored.read_bytes(desk.position.data, desk.position.length, read))
 end
 
 ---@param out any
