@@ -12,7 +12,7 @@ describe("with a service,", function()
     local asking = ([[
       local api = neap.http %q
       local function name(id)
-        return api:get({ "item", id }, { query = { ms = id %% 5 == 0 and 2 or 0 } }).body:match "item [-%%d]+"
+        return api:get("/item/" .. id, { query = { ms = id %% 5 == 0 and 2 or 0 } }).body:match "item [-%%d]+"
       end
     ]]):format(Lookups.start(space).url)
     for _, pipeline in ipairs(pipelines) do pipeline[2] = asking .. pipeline[2] end

@@ -18,7 +18,7 @@ describe("a connector in Lua", function()
   local function script(routes)
     service:script(([[
       local routes = { %s }
-      local function call(who, n) assert(api:get({ routes[who] or "item", who .. n }).status == 200) end
+      local function call(who, n) assert(api:get((routes[who] or "item") .. "/" .. who .. n).status == 200) end
       neap.from(neap.source {
         read = function(position)
           local n = (position or 0) + 1

@@ -56,7 +56,7 @@ end
 function Lookups:script(body)
   self.space:script(([[local url = %q; local api = neap.http(url);
     local function name(id, query)
-      return neap.json.decode(api:get({ "item", id }, { query = query }).body).name end; ]])
+      return neap.json.decode(api:get("/item/{id}", { path = { id = id }, query = query }).body).name end; ]])
     :format(self.url):gsub("\n", "") .. body)
 end
 

@@ -71,7 +71,7 @@ local function load_script(script, run, source)
     tombstone = values.tombstone,
     pipeline = function() end,
     file = function() end,
-    http = function() return { get = function(_, path) return { body = "item " .. path[2] } end } end,
+    http = function() return { get = function(_, path) return { body = "item " .. path:match "[^/]*$" } end } end,
     param = function(_, default) return default end,
     from = function() return as(Stream, source) end,
     emit = function(value) run.emit(value) end,

@@ -7,6 +7,7 @@ local url = require "neap.lib.url"
 local value = require "neap.value"
 
 ---@class neap.HttpOptions
+---@field path table? a value for each {name} in the path
 ---@field query table?
 ---@field headers table<string, string|number>?
 ---@field timeout string?
@@ -17,7 +18,7 @@ local value = require "neap.value"
 ---@field headers table<string, string> by names in lower case; repeated ones are joined with ", "
 ---@field body string
 
-local OPTIONS = { query = "table", headers = "table", timeout = "duration", retries = "count" }
+local OPTIONS = { path = "table", query = "table", headers = "table", timeout = "duration", retries = "count" }
 local NO_OPTIONS = {}
 local MAX_TARGET_BYTES = 65536
 
@@ -33,20 +34,41 @@ local function mend(text)
   return (text:gsub("[^%w/?=&._~!$'()*+,;:@%%-]", ESCAPES))
 end
 
----@param path any text, perhaps with a query, or a list of segments
+---Lets a link that the service gave, as to its next page, be followed.
+---@param address string
+---@param base string
+---@param owner string
+---@return string path
+local function below(address, base, owner)
+  local start = base:match "^[^?#]*":gsub("//[^/]*@", "//", 1):gsub("/$", "")
+  local rest = address:sub(#start + 1)
+  if address:sub(1, #start) == start and not rest:find "^[^/?]" then return rest end
+  error(("%s takes a path, or a URL that starts with the client's own"):format(owner), 0)
+end
+
+---A value that is missing or empty would name another resource, such as the whole collection.
+---@param template string
+---@param values table
+---@param owner string
+---@return string
+local function fill(template, values, owner)
+  return (template:gsub("{([%w_]+)}", function(name)
+    local text = arguments.text(values[name], owner, "path." .. name)
+    if text == "" then error(("`path.%s` of %s is empty"):format(name, owner), 0) end
+    return url.encode(text)
+  end))
+end
+
+---@param client neap.Connector
+---@param path any text, perhaps with a query
+---@param values table? for its placeholders
 ---@param owner string
 ---@return string path
 ---@return string query
-local function split(path, owner)
-  if path == nil then return "", "" end
-  if type(path) ~= "table" then return mend(arguments.text(path, owner, "path")):match "^([^?]*)%??(.*)" end
-  local segments = {}
-  for i = 1, table.maxn(path) do
-    segments[i] = url.encode(arguments.text(path[i], owner, "each segment of the path"))
-    if segments[i] == "" then error(("a segment of the path of %s is empty"):format(owner), 0) end
-  end
-  if #segments == 0 then arguments.refuse(path, owner, "path", "text or a list of segments") end
-  return table.concat(segments, "/"), ""
+local function split(client, path, values, owner)
+  path = path == nil and "" or arguments.text(path, owner, "path")
+  if path:find "^https?://" then path = below(path, client.given.url, owner) end
+  return mend(values and fill(path, values, owner) or path):match "^([^?]*)%??(.*)"
 end
 
 ---Servers differ in what they decode first, so an escaped dot or slash counts too.
@@ -86,10 +108,11 @@ end
 ---@param given neap.HttpOptions?
 ---@return neap.HttpResponse
 local function request(client, method, path, body, given)
+  if type(client) == "string" then error("call a client's method with a colon, as in api:get(...)", 0) end
   local owner = ":" .. method:lower()
   local terms = given ~= nil and options.check(arguments.plain(given), OPTIONS, owner) or NO_OPTIONS
   if terms.timeout == 0 then error('`timeout` must be at least "1ms"', 0) end
-  local resource, query = split(path, owner)
+  local resource, query = split(client, path, terms.path, owner)
   local more = terms.query and url.build_query(terms.query) or ""
   query = query ~= "" and more ~= "" and query .. "&" .. more or query .. more
   if #resource + #query > MAX_TARGET_BYTES then error(("the path and query of %s pass 64 KiB"):format(owner), 0) end
