@@ -93,11 +93,12 @@ describe("neap.sink", function()
         calls = calls + 1
         say("try", values[1].n)
         values[1].n = 0
-        if calls == 2 or calls == 3 then error "no luck" end
+        if calls == 2 then error "no luck" end
+        if calls == 3 then return nil, "told so" end
       end })]])
     local log = run(space, 0)
     assert.same({ 1, 3, 3, 3, 5 }, numbers(log, "try"))
-    assert.matches("sink: p.lua:6: no luck.*sink works again", log)
+    assert.matches("sink: p.lua:6: no luck.*told so.*sink works again", log)
   end)
 
   it("is held to `timeout` for each call, and then gets fewer events", function()

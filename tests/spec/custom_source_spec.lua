@@ -119,6 +119,7 @@ describe("neap.source", function()
       end, ack = function(position)
         acks = acks + 1
         assert(acks > 1, "not now")
+        if acks == 2 then return false, "nor now" end
         say("ack", position.n)
       end }):to(neap.file "out.jsonl")]])
     local log = run(space, 0)

@@ -20,6 +20,13 @@ function host.about_to_call(f)
   return f
 end
 
+---That is how Lua's own functions report a failure, and what they were given must not count as done.
+---@param ok any these two are what a function of the script has returned
+---@param message any
+function host.raise_if_failed(ok, message)
+  if not ok and type(message) == "string" then error(message, 0) end
+end
+
 ---Runs `body` for the connector of this name. An error is raised again with its place in the script.
 ---@param name string
 ---@param body fun(endpoint: neap.Endpoint, argument: any): any

@@ -84,7 +84,7 @@ local function write_batches(write, runner)
     local handout = C.sink_await_batch(runner, wants_metas)
     if handout == nil then return end
     local metas = wants_metas and metas_of(handout.metas.data, handout.metas.length, handout.count) or nil
-    write(events_of(handout), metas)
+    host.raise_if_failed(write(events_of(handout), metas))
     C.sink_acknowledge(runner, handout.span.first, handout.span["end"], handout.span.weight)
   end
 end

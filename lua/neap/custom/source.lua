@@ -59,11 +59,8 @@ end
 ---@param position any
 ---@return boolean has_ended
 local function take_result(desk, format, list, position)
-  if rawequal(list, nil) then
-    -- That is how Lua's own functions report a failure.
-    if type(position) == "string" then error(position, 0) end
-    return true
-  end
+  host.raise_if_failed(list, position)
+  if rawequal(list, nil) then return true end
   if type(list) ~= "table" or (#list == 0 and value.next(list) ~= nil) then
     error(("`read` must return a list of events, or nothing at the end, not %s")
       :format(type(list) == "table" and "an object" or options.describe(list)), 0)
@@ -85,7 +82,7 @@ return function(endpoint, runner)
     local turn = C.source_await_turn(runner, has_ended)
     if turn == C.TURN_LEAVE then return end
     if turn == C.TURN_ACK then
-      host.about_to_call(functions.ack)(position_on(desk))
+      host.raise_if_failed(host.about_to_call(functions.ack)(position_on(desk)))
     else
       has_ended = take_result(desk, endpoint.format, host.about_to_call(functions.read)(position_on(desk)))
     end
