@@ -4,14 +4,14 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/local_socket.h"
 #include "base/memory.h"
 #include "connectors/http/front_parts.h"
 
-enum { TEND_INTERVAL_MS = 50, WANTED_DESCRIPTORS = 16 * HTTP_MAX_CONNECTIONS };
+enum { TEND_INTERVAL_MS = 50 };
 
 typedef struct order {
     enum { ORDER_LINK, ORDER_FORGET, ORDER_STOP } kind;
@@ -82,14 +82,6 @@ static void *front_main(void *argument) {
     return NULL;
 }
 
-// The usual soft limit of 1,024 would leave a port a few hundred connections.
-static void allow_more_descriptors(void) {
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur >= WANTED_DESCRIPTORS) return;
-    files.rlim_cur = files.rlim_max < WANTED_DESCRIPTORS ? files.rlim_max : WANTED_DESCRIPTORS;
-    setrlimit(RLIMIT_NOFILE, &files);
-}
-
 static void start_handles(front *self) {
     uv_prepare_init(&self->loop, &self->tending);
     uv_timer_init(&self->loop, &self->alarm);
@@ -140,7 +132,7 @@ front *front_open(const char *directory, error *err) {
     self->door = directory != NULL ? local_socket_listen(directory, FRONT_SOCKET) : -1;
     if (directory == NULL || self->door >= 0 ||
         error_system(err, "cannot listen on %s/" FRONT_SOCKET, directory)) {
-        allow_more_descriptors();
+        files_allow_many();
         start_handles(self);
         routes_recall(self);
         if (start_thread(self, err)) return self;

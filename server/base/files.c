@@ -5,6 +5,7 @@
 #include <libgen.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -51,4 +52,12 @@ bool files_are_same(const char *path, const char *other) {
     struct stat second;
     return stat(path, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
+}
+
+void files_allow_many(void) {
+    enum { WANTED = 65536 };
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur >= WANTED) return;
+    files.rlim_cur = files.rlim_max < WANTED ? files.rlim_max : WANTED;
+    setrlimit(RLIMIT_NOFILE, &files);
 }

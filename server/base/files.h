@@ -14,3 +14,5 @@ bool files_sync_path(const char *path);
 bool files_make_directory(const char *path, mode_t mode, bool durable);
 // Whether both paths exist and lead to one file.
 bool files_are_same(const char *path, const char *other);
+// Raises the limit on open files as far as it may, since the usual 1,024 is few for connections.
+void files_allow_many(void);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/log.h"
 #include "client/clients.h"
 #include "client/parts.h"
@@ -117,6 +118,7 @@ static void *run(void *unused) {
 
 // Like running out of memory, a failure here ends the process, and recovery takes over.
 static void start(void) {
+    files_allow_many();
     int status = uv_loop_init(&loop);
     if (status == 0) status = uv_async_init(&loop, &bell, take_turn);
     if (status == 0) status = uv_timer_init(&loop, &alarm_clock);

@@ -45,6 +45,29 @@ describe("enrich", function()
     assert.equal(5 + 1, stats.connections)
   end)
 
+  it("opens more connections than the soft limit on open files", function()
+    space:write("in.jsonl", Lookups.events(1, 100))
+    service:script(IN .. [[:enrich(function(e) return api:get("/gather/" .. e.n .. "?count=100").status end,
+      { concurrency = 100 })]] .. OUT)
+    space:shell("ulimit -Sn 64 && exec " .. require("tests.support.process").quote(space.binary) .. " run p.lua")
+    assert.equal(("200\n"):rep(100), space:read "out")
+  end)
+
+  it("keeps long events apart that have crossed a key, and were read there in part", function()
+    local function line(n, more) return ('{"n":%d,"filler":"%s"%s}'):format(n, ("x"):rep(100 + n % 50), more or "") end
+    space:write("long.jsonl", Lookups.lines(3000, line))
+    run(0, [[neap.from(neap.file "long.jsonl"):key_by(function(e) return e.n % 7 end)
+      :process("sum", function(e, state) state.sum = (state.sum or 0) + e.n return e end)
+      :enrich(function(e)
+        if e.n % 20 == 0 then e.name = name(e.n, { ms = e.n % 3 }) end
+        assert(e.n % 100 > 0)
+        return e
+      end)]] .. OUT, "--workers 2", 3)
+    assert.equal(Lookups.lines(3000, function(n)
+      return n % 100 > 0 and line(n, n % 20 == 0 and (',"name":"item %d"'):format(n))
+    end), space:read "out")
+  end)
+
   it("drops nil, passes tombstones by, and refuses a missing return", function()
     local out, log = run(0, [[neap.from(neap.list { 1, neap.tombstone, 2, 3, 4 }):enrich(function(n)
       local found = name(n)
