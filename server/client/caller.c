@@ -173,6 +173,7 @@ client_request *request_new(caller *owner, int32_t number, int32_t gate_number, 
     client_request *self = memory_zeroed(1, sizeof *self);
     self->number = number;
     self->owner = owner;
+    self->is_of_worker = thread_stop == NULL;
     pthread_mutex_lock(&client_lock);
     if (gate_number != NO_GATE) self->gate = find_gate(gate_number, tickets);
     pthread_mutex_unlock(&client_lock);

@@ -27,6 +27,7 @@ uv_loop_t *exchange_loop(void) {
 }
 
 void exchange_answer(client_request *request) {
+    request->pool->worker_calls -= request->is_of_worker;
     TAILQ_INSERT_TAIL(&answers, request, place);
 }
 
@@ -45,13 +46,14 @@ static pool *pool_for(client_target *target) {
 static void take_in(request_list *arrived, int64_t now_ms) {
     for (client_request *one; (one = TAILQ_FIRST(arrived)) != NULL;) {
         TAILQ_REMOVE(arrived, one, place);
-        pool *owner = one->link != NULL ? one->link->owner : pool_for(one->target);
-        owner->is_touched = true;
         if (one->link != NULL) {
-            pool_hear_finish(owner, one, now_ms);
+            pool_hear_finish(one->pool, one, now_ms);
         } else {
-            TAILQ_INSERT_TAIL(&owner->queued, one, place);
+            one->pool = pool_for(one->target);
+            one->pool->worker_calls += one->is_of_worker;
+            TAILQ_INSERT_TAIL(&one->pool->queued, one, place);
         }
+        one->pool->is_touched = true;
     }
 }
 
@@ -165,15 +167,22 @@ void clients_visit_troubles(trouble_visitor *visit, void *context) {
     pthread_mutex_unlock(&client_lock);
 }
 
-static void note_trouble(void *found, const char *name, const char *text) {
-    (void)name, (void)text;
-    *(bool *)found = true;
+static bool has_trouble(size_t least_worker_calls) {
+    const pool *one;
+    pthread_mutex_lock(&client_lock);
+    TAILQ_FOREACH (one, &pools, place) {
+        if (one->trouble != NULL && one->worker_calls >= least_worker_calls) break;
+    }
+    pthread_mutex_unlock(&client_lock);
+    return one != NULL;
 }
 
 bool clients_are_troubled(void) {
-    bool found = false;
-    clients_visit_troubles(note_trouble, &found);
-    return found;
+    return has_trouble(0);
+}
+
+bool clients_hold_up_workers(void) {
+    return has_trouble(1);
 }
 
 void clients_close(void) {

@@ -36,6 +36,7 @@ typedef TAILQ_HEAD(request_list, client_request) request_list;
 struct client_request {
     client_call call; // first, so that client_finish can find the rest
     int32_t number;
+    bool is_of_worker;
     client_target *target;
     buffer values; // of client_value
     buffer texts;
@@ -54,6 +55,7 @@ struct client_request {
     atomic_bool is_abandoned; // the exchange is to free it
 
     // The exchange's.
+    struct pool *pool;
     struct pool_link *link; // during a try
     TAILQ_ENTRY(client_request) trying;
     atomic_bool has_finished;
@@ -86,6 +88,7 @@ typedef struct pool {
     request_list trying;
     TAILQ_HEAD(, pool_link) links; // those with room for a call come first
     size_t link_count;
+    atomic_size_t worker_calls;
     bool is_touched;    // something may be able to go on
     int64_t due_ms;     // or else by this time
     bool has_retired;   // some link may have been since the last sweep

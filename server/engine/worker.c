@@ -79,7 +79,7 @@ static bool await_turn(stage_host *host) {
 static bool may_wait(stage_host *host) {
     enum { GRACE_MS = 5000 };
     pipeline *owner = ((worker *)host)->owner;
-    bool is_troubled = clients_are_troubled();
+    bool is_troubled = clients_hold_up_workers();
     int64_t now_ms = clock_steady_ms();
     pthread_mutex_lock(&owner->lock);
     if (!is_troubled) owner->last_wait_ms = now_ms;

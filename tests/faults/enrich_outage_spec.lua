@@ -98,6 +98,19 @@ describe("look-ups", function()
     assert.equal(('{"key":"","value":{"n":%d}}\n'):format(done), space:neap("get p count --data data").out)
   end)
 
+  it("are finished at a SIGTERM, although the service of a sink in Lua is down", function()
+    local other = Lookups.start(space)
+    other:kill()
+    service:script(IN .. ":enrich(function(e) return name(e.n, { ms = 300 }) end, { concurrency = 2 })" .. OUT
+      .. (":to(neap.sink { write = function() neap.http(%q):get() end })"):format(other.url))
+    local run = space:start "run p.lua --data data"
+    await_log(run, "look-ups wait")
+    run:signal "TERM"
+    assert.equal(0, run.finish().status, run.err())
+    assert.not_matches("stopping without", run.err())
+    assert.equal(items(1, (service:counts())), space:read "out")
+  end)
+
   it("let checkpoints through, although the input would fit into one batch", function()
     space:write("in.jsonl", Lookups.events(1, 5000))
     service:script('neap.pipeline { checkpoint = "100ms" } ' .. IN .. COUNT .. [[:enrich(function(e)
