@@ -1,5 +1,6 @@
 #include "connectors/parsing.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #include "codec/transcode.h"
@@ -66,6 +67,21 @@ bool check_columns_apply(const options *given, format kind, error *err) {
     return true;
 }
 
+// PCRE2 accepts "^%d+", and would join the whole file into one event. "%SYS-5" is real text.
+static bool refuse_lua_pattern(const char *text, error *err) {
+    for (const char *at = text; (at = strchr(at, '%')) != NULL; at++) {
+        bool is_escaped = at > text && at[-1] == '\\';
+        if (!is_escaped && at[1] != '\0' && strchr("adlsuwxDS", at[1]) != NULL &&
+            !isalnum((unsigned char)at[2])) {
+            return error_set(err,
+                             "`multiline.start` is a regex, but %.2s belongs to Lua's patterns; "
+                             "write [[^\\d+]] for \"^%%d+\", or \\%% for a percent sign",
+                             at);
+        }
+    }
+    return true;
+}
+
 static bool read_multiline(parsing *self, const options *given, error *err) {
     const option *start = option_next(given, "multiline.start", NULL);
     if (start == NULL) {
@@ -79,6 +95,7 @@ static bool read_multiline(parsing *self, const options *given, error *err) {
     }
     *kind = FORMAT_LINES;
     self->quiet_ms = (int64_t)option_number(given, "multiline.timeout", MULTILINE_QUIET_MS);
+    if (!refuse_lua_pattern(start->text, err)) return false;
     self->settings.framing.multiline = line_pattern_new(start->text, start->length, err);
     return self->settings.framing.multiline != NULL || error_wrap(err, "`multiline.start`");
 }

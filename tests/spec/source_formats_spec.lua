@@ -73,6 +73,11 @@ describe("reading", function()
       end
     end)
 
+    it("takes a percent sign in `multiline.start` as text", function()
+      assert.equal('"%SYS a\\n b"\n"%d c"\n',
+        read("a.log", "%SYS a\n b\n%d c", [[multiline = { start = "^%SYS|^\\%d " }]]))
+    end)
+
     it("joins the lines of a multiline event", function()
       assert.equal(reading.lines("stray", "1 a\\n  b\\n\\n  c", "2 d"),
         read("a.log", "stray\r\n1 a\r\n  b\r\n\r\n  c\r\n2 d", [[multiline = { start = "^\\d+ " }]]))
@@ -193,6 +198,7 @@ describe("reading", function()
       ["format = 'jsonl', header = false"] = "for CSV and TSV",
       ["encoding = 'klingon'"] = "no encoding",
       ["multiline = { start = '(' }"] = "multiline.start",
+      ["multiline = { start = '^%d+ ' }"] = "%d belongs to Lua's patterns",
       ["multiline = { timeout = '1s' }"] = "needs `start`",
       ["max_event = '2GB'"] = "1 GiB",
       ["start = 'end'"] = "byte offset",
