@@ -3,6 +3,7 @@ local exact = require "neap.exact"
 
 local is_exact, to_number, to_text = exact.is, exact.to_number, exact.to_text
 local concat, format, select, tonumber, type, unpack = table.concat, string.format, select, tonumber, type, unpack
+local gsub = string.gsub
 
 local numbers = { math = {}, string = {}, tostring = to_text }
 
@@ -73,6 +74,35 @@ for name, plain in pairs { byte = string.byte, sub = string.sub } do
     if type(last) == "number" and type(text) == "string" and last > #text then last = #text end
     return plain(text, first, last)
   end
+end
+
+---What the innermost `gsub` was given. A closure for each call would keep the caller from compiling.
+---@type function|table
+local replacer
+
+---@param ... any the captures
+---@return any
+local function replace(...)
+  local own = replacer
+  local result
+  if type(own) == "table" then result = own[(...)] else result = own(...) end
+  replacer = own
+  return is_exact(result) and to_text(result) or result
+end
+
+---@param text string
+---@param pattern string
+---@param replacement any
+---@param most integer?
+---@return string, integer
+function numbers.methods.gsub(text, pattern, replacement, most)
+  local kind = type(replacement)
+  if kind == "table" or kind == "function" then
+    replacer, replacement = replacement, replace
+  elseif is_exact(replacement) then
+    replacement = to_text(replacement)
+  end
+  return gsub(text, pattern, replacement, most)
 end
 
 -- Lua lets a number stand for its text in these.

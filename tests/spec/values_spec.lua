@@ -159,6 +159,9 @@ describe("long integers", function()
     check('["7816196644092205130 7816196644092205131 5%","01700000000123456","6c78b56f91b7584a"]',
       '("%d %s %d%%"):format(e.id, e.next, 5), string.format("%017d", e.us), ("%x"):format(e.id)')
     check('["1,7816196644092205130","7816"]', 'table.concat({ 1, e.id }, ","), string.sub(e.id, 1, 4)')
+    check('["7816196644092205130","7816196644092205131 {none}","1700000000123456","1700000000123456 b!",2]',
+      [[("x"):gsub("x", e.id), string.gsub("{next} {none}", "{(%w+)}", e), ("x"):gsub(".", function() return e.us end),
+        ("a b"):gsub("%a", function(c) return c == "a" and c:gsub(".", { a = e.us }) or c .. "!" end)]])
   end)
 
   it("serve as keys", function()
