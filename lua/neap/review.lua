@@ -69,13 +69,17 @@ function review.check(globals)
       check_function(endpoint and endpoint.type and rawget(endpoint.type, method), globals)
     end
   end
+  local warn = require("neap.lib.log").warn
   for _, node in ipairs(graph.nodes) do
     if node.kind == "branch" and #node.consumers == 0 and not leads_nowhere(node.inputs[1]) then
-      local warn = require("neap.lib.log").warn
       warn(("%s: nothing reads %s, so its events are dropped; to mean that, add :to(neap.null())")
         :format(mistake.describe(node.place), node.name))
     end
-    if leads_nowhere(node) then
+    -- A table stems from a store, so no event vanishes in one that is unused.
+    if leads_nowhere(node) and node.is_table_step then
+      warn(("%s: nothing reads the table %s; give it a `name` for `neap get`, or add :to_stream():to(...)")
+        :format(mistake.describe(node.place), node.name))
+    elseif leads_nowhere(node) then
       mistake.raise_at(node.place, ("the stream from %s goes to no sink; end it with :to(...)"):format(node.name))
     end
   end

@@ -77,7 +77,6 @@ it("store_name gives a name that was given, or nil", function()
       left:group_by(first):reduce("sums", sum()), keyed():reduce("counts", COUNT),
     } do
       names[i] = made:store_name() or false
-      made:to_stream():to(neap.null())
     end
     show(input:map(function() return names end))]])
   assert.equal('=["left",false,false,false,"processed","sums","counts"]', job:output "a")
