@@ -78,7 +78,7 @@ bool frame_skip(framer *self, size_t taken, uint64_t lines) {
     self->at += taken;
     self->state.offset += taken + self->scan.dropped;
     if (self->state.line != 0) self->state.line += lines;
-    self->scan = (frame_scan){0};
+    self->scan = (frame_scan){};
     return true;
 }
 

@@ -50,7 +50,7 @@ static bool find_row(const csv_sample *sample, const csv_dialect *dialect, size_
                      row_extent *out) {
     const char *text = sample->text + at;
     size_t length = sample->length - at;
-    frame_scan scan = {0};
+    frame_scan scan = {};
     if (frame_row(&scan, dialect, length, sample->end, text, length, out)) return true;
     bool take_as_it_is = sample->end == FRAME_MORE ? is_first : !is_first && scan.lines > 0;
     return take_as_it_is && frame_row(&scan, dialect, length, FRAME_END, text, length, out);

@@ -40,7 +40,7 @@ static bool read_host(http_address *self, const char *text, size_t length, unsig
 }
 
 bool http_address_parse(http_address *self, const char *text, size_t length, error *err) {
-    *self = (http_address){0};
+    *self = (http_address){};
     const char *colon = memrchr(text, ':', length);
     unsigned port = colon != NULL ? read_port(colon + 1, text + length) : 0;
     if (port == 0) {
