@@ -151,6 +151,9 @@ typedef struct sink_class {
     void *(*open)(connector_host *host, error *err);
     // Any thread; looks at the text alone. A refusal makes the event a dead letter.
     bool (*check_target)(const char *target, size_t length, error *err);
+    // Loop thread, after `open`, if the script names the columns. Refuses a header row that `write`
+    // would refuse, so that a reload which brings it leaves the old script running.
+    bool (*check_header)(void *self, const char *row, size_t length, error *err);
     // Any thread, one call of `write` or `prepare` at a time, in output order. It may block.
     bool (*write)(void *self, const sink_events *events, error *err);
     // Flushes all that was written, and adds to `marks` what recovery needs in order to come back

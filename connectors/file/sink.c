@@ -110,6 +110,11 @@ static void *file_sink_open(connector_host *host, error *err) {
     return NULL;
 }
 
+static bool file_sink_check_header(void *opened, const char *row, size_t length, error *err) {
+    file_sink *self = opened;
+    return self->files == NULL || sink_files_check_header(self->files, (span){row, length}, err);
+}
+
 static bool file_sink_write(void *opened, const sink_events *events, error *err) {
     file_sink *self = opened;
     if (self->files != NULL) return sink_files_write(self->files, events, err);
@@ -137,6 +142,7 @@ static bool file_sink_committed(void *opened, error *err) {
 const sink_class FILE_SINK = {
     .open = file_sink_open,
     .check_target = sink_path_check,
+    .check_header = file_sink_check_header,
     .write = file_sink_write,
     .prepare = file_sink_prepare,
     .sync = file_sink_sync,

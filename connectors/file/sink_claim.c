@@ -129,8 +129,10 @@ static bool examine(sink_files *self, sink_file *file, notes *claims, error *err
     if (!file->claimed && !begin(self, file, claims, err)) return false;
     if (file->header.length > 0 && !file->header_checked) {
         file->header_checked = true;
+        span header = {file->header.data, file->header.length};
         if (file->mark.layout.state != LAYOUT_EMPTY &&
-            !(sink_file_reopen(self, file, err) && sink_check_header(self, file, err))) {
+            !(sink_file_reopen(self, file, err) &&
+              sink_check_header(self, file, file->mark.length, header, err))) {
             return false;
         }
     }

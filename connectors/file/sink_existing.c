@@ -213,12 +213,12 @@ static int shown(span row) {
     return row.length < SHOWN_BYTES ? (int)row.length : SHOWN_BYTES;
 }
 
-bool sink_check_header(const sink_files *self, const sink_file *file, error *err) {
-    span header = {file->header.data, file->header.length};
+bool sink_check_header(const sink_files *self, const sink_file *file, uint64_t size, span header,
+                       error *err) {
     // Quotes around every name can make the same header three times as long.
     file_head head = {.wanted = 3 * header.length + HEADER_SLACK_BYTES};
-    bool fits = read_content(file, 0, file->mark.length, visit_head, &head, err);
-    if (fits) {
+    bool fits = read_content(file, 0, size, visit_head, &head, err);
+    if (fits && head.bytes.length > 0) {
         span theirs = first_row((span){buffer_text(&head.bytes), head.bytes.length}, header);
         span ours = first_row(header, header);
         const char *usual = file->format == FORMAT_TSV ? "\t" : ",";

@@ -57,6 +57,21 @@ sink_files *sink_files_open(connector_host *host, const char *path, error *err) 
     return NULL;
 }
 
+// A piece is new, and a computed path is not known before its first event.
+bool sink_files_check_header(sink_files *self, span header, error *err) {
+    if (self->fixed == NULL || sink_rolls(self)) return true;
+    sink_file *file = self->fixed->file;
+    if (file->claimed) {
+        return sink_file_reopen(self, file, err) &&
+               sink_check_header(self, file, file->mark.length, header, err);
+    }
+    file_facts facts;
+    claim_verdict verdict = sink_judge(self, file, &facts, err);
+    if (verdict == CLAIM_REFUSED || verdict == CLAIM_FRESH) return verdict == CLAIM_FRESH;
+    return sink_check_header(self, file, verdict == CLAIM_RESUME ? file->mark.length : facts.size,
+                             header, err);
+}
+
 static bool add_events(sink_files *self, sink_file *file, const sink_events *events, error *err) {
     span body = {events->data, events->length};
     file->format = events->format;

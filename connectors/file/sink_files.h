@@ -97,6 +97,7 @@ static inline format sink_format(const connector_host *host, const char *path) {
 // sink_files.c: the sink's calls. `path` is NULL if paths are computed.
 
 sink_files *sink_files_open(connector_host *host, const char *path, error *err);
+bool sink_files_check_header(sink_files *self, span header, error *err);
 bool sink_files_write(sink_files *self, const sink_events *events, error *err);
 bool sink_files_prepare(sink_files *self, checkpoint_reason reason, notes *marks, error *err);
 bool sink_files_sync(sink_files *self, error *err);
@@ -156,7 +157,9 @@ bool sink_flush_queued(sink_files *self, error *err);
 
 // Sets the mark's length and layout, so that events go after the file's `size` bytes.
 bool sink_find_end(sink_file *file, uint64_t size, error *err);
-bool sink_check_header(const sink_files *self, const sink_file *file, error *err);
+// Whether its first `size` bytes start with this header.
+bool sink_check_header(const sink_files *self, const sink_file *file, uint64_t size, span header,
+                       error *err);
 
 // sink_roll.c
 

@@ -162,6 +162,8 @@ pipeline *pipeline_start(pipeline_home *home, edition *loaded, error *err) {
     if (script_enter_directory(self->script, err) &&
         keeper_check(self->store, home->name, self->plan, err) && ports_open(self, err) &&
         keeper_open(self, err) && equip_workers(self, err) && start_replay(self, err)) {
+        // Until now, those that it took over were still kept, for the old version to go back to.
+        ports_keep_for(self, NULL);
         start_threads(self);
         return self;
     }

@@ -43,6 +43,16 @@ static bool prepare_form(pipeline *self, port *sink, error *err) {
     return loaded;
 }
 
+static bool check_header(pipeline *self, port *sink, error *err) {
+    const sink_class *class = sink->link->sink;
+    if (class->check_header == NULL || sink->link->is_kept || sink->form.columns.count == 0)
+        return true;
+    sink_form_header(&sink->form, NULL, sink->form.format, &self->header);
+    return self->header.length == 0 ||
+           class->check_header(sink->connector, self->header.data, self->header.length, err) ||
+           error_wrap(err, "%s", sink->endpoint->place);
+}
+
 bool ports_open(pipeline *self, error *err) {
     const plan *planned = self->plan;
     self->sources = memory_zeroed(planned->source_count, sizeof(port));
@@ -56,7 +66,7 @@ bool ports_open(pipeline *self, error *err) {
         port *sink = &self->sinks[i];
         self->forms[i] = &sink->form;
         if (!attach(self, sink, &planned->sinks[i], FOR_SINK, err) ||
-            !prepare_form(self, sink, err))
+            !prepare_form(self, sink, err) || !check_header(self, sink, err))
             return false;
         // What a kept sink writes may have become an input.
         const char *path = option_text(&sink->endpoint->options, "path", NULL);

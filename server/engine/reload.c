@@ -74,9 +74,14 @@ static void start_next(control *self, bool may_go_back) {
         self->running = pipeline_start(&self->home, change->next, &err);
         if (self->running == NULL) fail(change, &err);
     }
-    if (self->running == NULL && may_go_back && !self->is_leaving) {
+    // Even to leave: the connectors that were kept have yet to be finished.
+    if (self->running == NULL && may_go_back) {
         self->running = pipeline_start(&self->home, self->current, &err);
-        if (self->running == NULL) control_tell_failure(self, &err, true);
+        if (self->running == NULL) {
+            control_tell_failure(self, &err, true);
+        } else if (self->is_leaving) {
+            pipeline_leave(self->running);
+        }
     }
     conclude(self);
 }

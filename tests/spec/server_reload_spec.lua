@@ -1,6 +1,7 @@
 -- Reloads as an operator meets them.
 local Server = require "tests.support.server"
 local Workspace = require "tests.support.workspace"
+local http = require "tests.support.http"
 local process = require "tests.support.process"
 local serving = require "tests.support.serving"
 
@@ -61,6 +62,72 @@ describe("neap load of a running pipeline", function()
     assert.equal("p: running, version 3\n", server:must "load p.lua --set tag=v3")
     serving.feed(server, "p", "b", 2)
     assert.equal("v1 a 1\nv3 b 2\n", space:read "p.out")
+  end)
+
+  it("is answered while a sink is down, which later gets each version's events", function()
+    local url = ("http://127.0.0.1:%d/"):format(http.free_port())
+    serving.counting(space, "p", "v1")
+    space:write("p.lua", (space:read "p.lua":gsub('neap.file%("p.out".-}%)', ("neap.http %q"):format(url))))
+    space:script(([[neap.from(neap.http %q):to(neap.file("far.out", { format = "lines" }))]]):format(url), "far.lua")
+    server:must "load p.lua"
+    serving.feed(server, "p", "a", 1)
+    server:await("p", "to have trouble", function(status) return status.troubles[1] end)
+    assert.equal("p: running, version 2\n", server:must "load p.lua --set tag=v2")
+    assert.equal("p: running, version 3\n", server:must "load p.lua --set tag=v3")
+    serving.feed(server, "p", "b", 2)
+    assert.equal(0, server:stop().status)
+    server = Server.start(space)
+    server:must "load far.lua"
+    serving.feed(server, "p", "c", 3)
+    assert.equal("v1 a 1\nv3 b 2\nv3 c 3\n", serving.await_lines(space, "far", 3))
+  end)
+
+  it("is refused if a CSV sink's columns no longer fit its file", function()
+    space:script [[neap.from(neap.file("p.in", { format = "jsonl" }))
+      :to(neap.file("p.out", { format = "csv", columns = neap.split(neap.param "columns", ",") }))]]
+    space:write("p.in", '{"a":1,"b":2}\n')
+    server:must "load p.lua --set columns=a"
+    serving.await_lines(space, "p", 2)
+    local result = server:neap "load p.lua --set columns=a,b"
+    assert.equal(1, result.status)
+    assert.matches("its header is `a`, but the new rows have `a,b`", result.err, 1, true)
+    space:append("p.in", '{"a":3,"b":4}\n')
+    assert.equal("a\n1\n3\n", serving.await_lines(space, "p", 3))
+    assert.equal(1, server:status("p").version)
+  end)
+
+  describe("that keeps a sink open across a change of workers", function()
+    before_each(function()
+      space:script [[neap.pipeline { workers = neap.param("workers", 1) }
+        neap.from(neap.file("p.in", { format = "jsonl", limit = 3 }))
+          :map(function(n)
+            local start = os.clock()
+            if n == 0 then print "busy" end
+            while n == 0 and os.clock() < start + 0.5 do end
+            return n
+          end)
+          :to(neap.file("p.out", { format = "json" }))]]
+      space:write("p.in", "1\n")
+      server:must "load p.lua"
+      serving.await_lines(space, "p", 1)
+    end)
+
+    it("still ends its file when the input ends", function()
+      server:must "load p.lua --set workers=2"
+      space:append("p.in", "2\n3\n")
+      server:await_state("p", "finished")
+      assert.equal("[\n1,\n2,\n3\n]\n", space:read "p.out")
+    end)
+
+    it("still ends its file when the server is stopped meanwhile", function()
+      space:append("p.in", "0\n")
+      process.await("the slow event", function() return server:log():find "busy" end)
+      local load = server:start_command "load p.lua --set workers=2"
+      server:status "p"
+      assert.equal(0, server:stop().status)
+      load.finish()
+      assert.equal("[\n1,\n0\n]\n", space:read "p.out")
+    end)
   end)
 
   it("is done by a new process if the old one dies before it answers", function()
