@@ -169,6 +169,26 @@ bool sql_read_key(sql_reader *self, const outgoing *event, size_t count, error *
            error_set(err, "it is a tombstone, and its key is not a list of %zu values", count);
 }
 
+bool sql_read_named_key(sql_reader *self, const outgoing *event, const sql_table *table) {
+    const envelope *facts = &event->facts;
+    if (facts->key_length == 0 || facts->key[0] != '{' || table->key_count == 0) return false;
+    // A lone column of JSON may hold that very object.
+    if (table->key_count == 1 && table->columns[table->keys[0]].form.type == SQL_JSON) return false;
+    start_row(self, table->key_count, true);
+    json_document *json = &self->document;
+    uint32_t root = parse(self, facts->key, facts->key_length, &(error){0});
+    size_t count = 0;
+    for (uint32_t at = root != 0 ? json_first_child(json, root) : 0; at != 0; count++) {
+        size_t column = column_of(self, table, count, at);
+        size_t part = 0;
+        while (part < table->key_count && table->keys[part] != column) part++;
+        if (part == table->key_count || self->row.values[part].node != 0) return false;
+        self->row.values[part] = sql_value_read(json, at, &self->scratch);
+        at = json->nodes[at].next;
+    }
+    return count == table->key_count;
+}
+
 bool sql_retype_key(sql_reader *self) {
     sql_value *key = self->row.values;
     if (self->row.count != 1) return false;

@@ -33,5 +33,8 @@ bool sql_read_parameters(sql_reader *self, const outgoing *event, const options 
                          size_t count, error *err);
 // From `meta.key`, which is a JSON list if it has several parts. A lone part is a string.
 bool sql_read_key(sql_reader *self, const outgoing *event, size_t count, error *err);
+// From a `meta.key` that is an object of just the table's key columns, as change feeds write it.
+// A false result only says that it is not one.
+bool sql_read_named_key(sql_reader *self, const outgoing *event, const sql_table *table);
 // Makes a lone part the number or boolean that it spells, if any.
 bool sql_retype_key(sql_reader *self);

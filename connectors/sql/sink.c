@@ -104,6 +104,8 @@ static send_result refuse(outgoing *event, const error *reason) {
 
 static send_result send_tombstone(sql_sink *self, outgoing *event, error *err) {
     const sql_command *command = self->deletion.text != NULL ? &self->deletion : NULL;
+    if (sql_read_named_key(&self->reader, event, &self->table))
+        return self->driver->put(self, NULL, &self->reader.row, event, err);
     size_t count = command != NULL ? command->parameter_count : self->table.key_count;
     if (count == 0) {
         error_set(err, "it is a tombstone, and the sink has no %s",

@@ -112,6 +112,17 @@ for _, kind in ipairs { "sqlite", "postgres" } do
       assert.matches("could be overwritten; %-%-force", publishing.run(space, 3, "--data data --replay"))
     end)
 
+    it("deletes by a key that is an object of the key columns", function()
+      db:sql [[CREATE TABLE t (a integer, b text, PRIMARY KEY (a, b)); CREATE TABLE u (b text PRIMARY KEY);
+        INSERT INTO t VALUES (1, 'x"'), (2, 'y'); INSERT INTO u VALUES ('x"'), ('y'), ('{"c":"y"}')]]
+      run(3, [[local keyed, gone = input:key_by(function(e) return e end), function() return neap.tombstone end
+        keyed:filter(function(e) return e.a end):map(gone):to(database { table = "t", key = { "b", "a" } })
+        keyed:map(gone):to(database { table = "u", key = "b" })]],
+        '{"a":1,"b":"x\\""}', '{"b":"x\\""}', '{"c":"y"}', '{"a":2}', '{"a":2,"b":"y","c":0}')
+      assert.are.same({ "2|y", "y" }, { db:sql "SELECT * FROM t", db:sql "SELECT * FROM u" })
+      assert_letters { [4] = "not a list of 2 values", [5] = "not a list of 2 values" }
+    end)
+
     for _, key in ipairs { "nil", "NASTY" } do
       it("keeps quotes, line ends, NULs and SQL as data, in values and names, with key = " .. key, function()
         local name = '"' .. NASTY:gsub('"', '""') .. '"'
