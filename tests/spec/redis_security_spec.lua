@@ -75,6 +75,17 @@ describe("neap.redis", function()
     end)
   end
 
+  it("appends the rest once and in order, if keys are refused among many transactions", function()
+    space:write("in.jsonl", publishing.numbered(1, 9000))
+    redis:script(space, "input():to(redis { command = 'rpush', value = function(e) return e.n end, "
+      .. "key = function(e) return e.n % 2500 == 0 and 'theirs' or 'mine:' end })", url("bob:" .. ESCAPED))
+    publishing.run(space, 3)
+    local expected = {}
+    for n = 1, 9000 do expected[#expected + 1] = n % 2500 ~= 0 and tostring(n) or nil end
+    assert.is_true(table.concat(expected, " ") == table.concat(redis:call("LRANGE", "mine:", 0, -1), " "))
+    assert.are.equal(3, #publishing.letters(space))
+  end)
+
   it("needs no right but that to `set`", function()
     redis:call("ACL", "SETUSER", "dan", "on", ">" .. PASSWORD, "+set", "~*")
     redis:script(space, "input():to(redis { key = function(e) return e.n end })", url("dan:" .. ESCAPED))
