@@ -1,7 +1,9 @@
 // Whether a version may take over: it must load, fit the stores, and leave nothing behind unawares.
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/files.h"
 #include "base/memory.h"
 #include "engine/control.h"
 
@@ -82,6 +84,50 @@ static bool check_nothing_left(control *self) {
     }
     buffer_free(&left);
     return (read && is_clear) || refuse(change, read ? REFUSED_CHANGE : REFUSED_FAILURE);
+}
+
+static bool has_relative_path(const endpoint *planned) {
+    const options *given = &planned->options;
+    if (*option_text(given, "dir", "") == '/') return false;
+    for (const option *path = NULL; (path = option_next(given, "path", path)) != NULL;) {
+        if (path->type == OPTION_FUNCTION || *path->text != '/') return true;
+    }
+    return false;
+}
+
+static bool check_same_file(control *self, const endpoint *planned, option_role role,
+                            const char *directory_before) {
+    reload *change = &self->reload;
+    if (!has_relative_path(planned)) return true;
+    char *key = connection_key(planned, role);
+    notes saved = {};
+    bool read = store_load_notes(self->home.store, self->home.name, key, &saved, &change->reason);
+    bool is_clear = saved.packed.length == 0;
+    if (read && !is_clear) {
+        error_set(&change->reason,
+                  "%s: \"%s\" would mean another file, and lose its position; load the script "
+                  "from %s as before, or add --force",
+                  planned->place, planned->name, directory_before);
+    }
+    notes_free(&saved);
+    free(key);
+    return (read && is_clear) || refuse(change, read ? REFUSED_CHANGE : REFUSED_FAILURE);
+}
+
+// Relative paths follow the command's directory. One that is gone has been moved, with its files.
+static bool check_directory(control *self, const char *before) {
+    const edition *next = self->reload.next;
+    const plan *planned = next->plan;
+    if (self->reload.force || before == NULL || access(before, F_OK) != 0 ||
+        files_are_same(before, next->script.version.directory)) {
+        return true;
+    }
+    bool is_same = true;
+    for (size_t i = 0; is_same && i < planned->source_count; i++)
+        is_same = check_same_file(self, &planned->sources[i], FOR_SOURCE, before);
+    for (size_t i = 0; is_same && i < planned->sink_count; i++)
+        is_same = check_same_file(self, &planned->sinks[i], FOR_SINK, before);
+    return is_same;
 }
 
 bool admission_check(control *self) {
@@ -172,6 +218,7 @@ bool admission_prepare(control *self) {
                                                           &present, &change->reason));
     notes_merge(&change->used_before, &present.uses);
     bool loaded = read ? load_script(self, &present, highest) : refuse(change, REFUSED_FAILURE);
+    loaded = loaded && check_directory(self, present.directory);
     script_version_free(&present);
     if (loaded && change->resets) return move_positions(self);
     return loaded && admission_check(self) && (!change->paused || admission_store(self));

@@ -56,6 +56,22 @@ describe("neap load of a running pipeline", function()
     assert.equal("v1 a 1\nv1 b 2\nc\n", serving.await_lines(space, "p", 3))
   end)
 
+  it("needs --force from another directory, where its relative paths mean other files", function()
+    start()
+    space:write("other/p.in", "x\n")
+    local function load(more)
+      local command = "cd other && exec %s load ../p.lua --data ../data %s"
+      return space:spawn(command:format(process.quote(space.binary), more)).finish()
+    end
+    local result = load ""
+    assert.equal(1, result.status)
+    assert.matches('"in" would mean another file', result.err, 1, true)
+    serving.feed(server, "p", "b", 2)
+    assert.equal(0, load("--force").status)
+    assert.equal("v1 x 3\n", serving.await_lines(space, "other/p", 1))
+    assert.equal("v1 a 1\nv1 b 2\n", space:read "p.out")
+  end)
+
   it("runs the last of two versions that follow at once", function()
     start()
     server:must "load p.lua --set tag=v2"
