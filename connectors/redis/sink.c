@@ -20,22 +20,15 @@ enum {
     PUSH_BYTES = 32 * 1024,
 };
 
-typedef struct command_run {
-    outgoing *first;
-    outgoing *after;   // the last event that it has taken
-    outgoing **causes; // of each command
-    size_t count;
-    size_t capacity;
-} command_run;
-
 typedef struct redis_sink {
     redis_session session;
     command_writer writer;
     bool uses_transactions;
     bool may_group;     // events into an MSET
     uint64_t delivered; // events before this number are not sent again
-    command_run run;
-    command_run ahead; // the next transaction, if it has a `first`
+    outgoing **causes;  // of each command in the run
+    size_t command_count;
+    size_t capacity;
 } redis_sink;
 
 static void report_silence(void *host, const char *text) {
@@ -46,8 +39,7 @@ static void sink_close(void *sink) {
     redis_sink *self = sink;
     redis_session_free(&self->session);
     command_writer_free(&self->writer);
-    free((void *)self->run.causes);
-    free((void *)self->ahead.causes);
+    free((void *)self->causes);
     free(self);
 }
 
@@ -89,37 +81,31 @@ static bool sink_connect(void *sink, uint64_t *end, error *err) {
     return open_session(sink, err);
 }
 
-static void note_commands(command_run *self, outgoing *cause, unsigned count) {
+static void note_commands(redis_sink *self, outgoing *cause, unsigned count) {
     self->causes = (outgoing **)memory_grow((void *)self->causes, &self->capacity,
-                                            self->count + count, sizeof(outgoing *));
-    for (; count > 0; count--) self->causes[self->count++] = cause;
+                                            self->command_count + count, sizeof(outgoing *));
+    for (; count > 0; count--) self->causes[self->command_count++] = cause;
 }
 
-// Redis hangs up on an argument that is too long, which could cut off the replies before it.
-static bool may_go_ahead(const outgoing *event) {
-    return event->length + event->facts.key_length < TRANSACTION_BYTES;
-}
-
-// A transaction is left without its EXEC.
-static void write_run(redis_sink *self, command_run *run, outgoing *event, const outgoing *end) {
+// Returns the event after the last one that it has taken.
+static outgoing *write_run(redis_sink *self, outgoing *event, const outgoing *end) {
     redis_link *link = &self->session.link;
     size_t most_commands = self->uses_transactions ? TRANSACTION_COMMANDS : RUN_COMMANDS;
     size_t most_bytes = self->uses_transactions ? TRANSACTION_BYTES : RUN_BYTES;
-    run->first = event;
-    run->count = 0;
+    self->command_count = 0;
     if (self->uses_transactions) resp_begin(&link->out, "MULTI", 0);
     for (size_t bytes = 0, pushed = 0;
-         event < end && run->count < most_commands && bytes < most_bytes; event++) {
-        if (run == &self->ahead && !may_go_ahead(event)) break;
+         event < end && self->command_count < most_commands && bytes < most_bytes; event++) {
         if (event->refusal != NULL) continue;
         size_t start = link->out.length;
-        note_commands(run, event, command_writer_add(&self->writer, event, &link->out));
+        note_commands(self, event, command_writer_add(&self->writer, event, &link->out));
         bytes += link->out.length - start;
         if (bytes - pushed < PUSH_BYTES) continue;
         redis_link_push(link);
         pushed = bytes;
     }
-    run->after = event;
+    if (self->uses_transactions) resp_begin(&link->out, "EXEC", 0);
+    return event;
 }
 
 // Any error that is not known to be the event's own is waited out, which loses nothing.
@@ -142,14 +128,14 @@ static void judge(redis_sink *self, const redisReply *reply, size_t command, ver
     redis_explain(reply, err);
     so_far->has_failed = !blames_event(self, reply);
     so_far->has_refused |= !so_far->has_failed;
-    if (!so_far->has_failed) outgoing_refuse(self->run.causes[command], "%s", err->message);
+    if (!so_far->has_failed) outgoing_refuse(self->causes[command], "%s", err->message);
 }
 
 // It reads them all, so that no command is still under way when a later try begins.
 static verdict read_replies(redis_sink *self, error *err) {
     verdict found = {0};
     error later;
-    for (size_t i = 0; i < self->run.count; i++) {
+    for (size_t i = 0; i < self->command_count; i++) {
         redisReply *reply = redis_session_receive(&self->session, found.has_failed ? &later : err);
         if (reply == NULL) return (verdict){.has_failed = true};
         judge(self, reply, i, &found, err);
@@ -163,7 +149,7 @@ static send_result read_transaction(redis_sink *self, error *err) {
     verdict found = read_replies(self, err);
     redisReply *results = found.has_failed ? NULL : redis_session_receive(&self->session, err);
     if (results == NULL) return SEND_FAILED;
-    bool has_run = results->type == REDIS_REPLY_ARRAY && results->elements == self->run.count;
+    bool has_run = results->type == REDIS_REPLY_ARRAY && results->elements == self->command_count;
     bool may_repeat = !has_run && found.has_refused;
     if (!has_run && !may_repeat) found.has_failed = !redis_explain(results, err);
     for (size_t i = 0; has_run && i < results->elements; i++) {
@@ -173,33 +159,6 @@ static send_result read_transaction(redis_sink *self, error *err) {
     return found.has_failed ? SEND_FAILED : may_repeat ? SEND_AGAIN : SEND_DONE;
 }
 
-// Redis queues the next transaction meanwhile. That gets its EXEC only if this one succeeds.
-static send_result transact(redis_sink *self, outgoing *first, const outgoing *end, error *err) {
-    if (self->ahead.first != NULL) {
-        command_run spent = self->run;
-        self->run = self->ahead;
-        self->ahead = spent;
-        self->ahead.first = NULL;
-    } else {
-        write_run(self, &self->run, first, end);
-    }
-    resp_begin(&self->session.link.out, "EXEC", 0);
-    redis_link_push(&self->session.link);
-    outgoing *after = self->run.after;
-    bool goes_ahead = after < end && self->writer.ttl_ms == 0 && may_go_ahead(after);
-    if (goes_ahead) write_run(self, &self->ahead, after, end);
-    send_result result = read_transaction(self, err);
-    if (result == SEND_DONE) return result;
-    self->ahead.first = NULL;
-    return result == SEND_AGAIN && goes_ahead && !open_session(self, err) ? SEND_FAILED : result;
-}
-
-static send_result send_run(redis_sink *self, outgoing *first, const outgoing *end, error *err) {
-    if (self->uses_transactions) return transact(self, first, end, err);
-    write_run(self, &self->run, first, end);
-    return read_replies(self, err).has_failed ? SEND_FAILED : SEND_DONE;
-}
-
 static bool has_same_key(const outgoing *a, const outgoing *b) {
     return a->facts.key_length == b->facts.key_length &&
            memcmp(a->facts.key, b->facts.key, a->facts.key_length) == 0;
@@ -207,14 +166,14 @@ static bool has_same_key(const outgoing *a, const outgoing *b) {
 
 // This waits for the run's replies, because a key of the wrong type is not the sink's to expire.
 static bool expire_keys(redis_sink *self, outgoing *first, const outgoing *end, error *err) {
-    self->run.count = 0;
+    self->command_count = 0;
     const outgoing *last = NULL;
     for (outgoing *event = first; self->writer.ttl_ms > 0 && event < end; event++) {
         if (event->refusal != NULL || (last != NULL && has_same_key(last, event)) ||
             !command_writer_add_expiry(&self->writer, event, &self->session.link.out)) {
             continue;
         }
-        note_commands(&self->run, event, 1);
+        note_commands(self, event, 1);
         last = event;
     }
     return !read_replies(self, err).has_failed;
@@ -271,8 +230,10 @@ static send_result sink_send(void *sink, const shipment *load, error *err) {
             if (!set_many(self, &next, end, err)) return SEND_FAILED;
             continue;
         }
-        send_result result = send_run(self, next, end, err);
-        outgoing *after = self->run.after;
+        outgoing *after = write_run(self, next, end);
+        send_result result = self->uses_transactions              ? read_transaction(self, err)
+                             : read_replies(self, err).has_failed ? SEND_FAILED
+                                                                  : SEND_DONE;
         if (result != SEND_DONE) return result;
         if (!expire_keys(self, next, after, err)) return SEND_FAILED;
         self->delivered = after[-1].number + 1;
