@@ -6,7 +6,7 @@
 #include "state/entries.h"
 #include "state/key.h"
 
-enum { ROWS_PER_LOAD = 512, FEW_ENTRIES = 2048 };
+enum { ROWS_PER_LOAD = 512, FEW_ENTRIES = 2048, LIMIT_PER_FILTER = 8 };
 
 state_cache *cache_new(const cache_settings *settings, error *err) {
     store *reader = store_open_reader(settings->store, err);
@@ -17,7 +17,7 @@ state_cache *cache_new(const cache_settings *settings, error *err) {
     self->epoch = 1;
     self->spaces = memory_zeroed(settings->keyspace_count, sizeof(cached_space));
     for (size_t i = 0; i < settings->keyspace_count; i++) {
-        self->spaces[i].complete = self->spaces[i].all_loaded = settings->keyspaces[i].empty;
+        self->spaces[i].all_loaded = settings->keyspaces[i].empty;
     }
     table_init(&self->table);
     pthread_mutex_init(&self->lock, NULL);
@@ -37,6 +37,7 @@ void cache_free(state_cache *self) {
     }
     store_close_reader(self->settings.store, self->reader);
     free(self->table.slots);
+    free(self->evicted.words);
     free(self->spaces);
     free(self->changes.items);
     free(self->frozen.items);
@@ -105,6 +106,22 @@ static void set_value(state_cache *self, entry *item, const char *value, size_t 
     if (length > 0 && present) memcpy(item->bytes + item->key_length, value, length);
 }
 
+static void note_eviction(state_cache *self, uint32_t hash) {
+    evicted_filter *filter = &self->evicted;
+    if (filter->words == NULL) {
+        filter->word_count =
+            self->settings.limit_bytes / LIMIT_PER_FILTER / sizeof *filter->words + 1;
+        filter->words = memory_zeroed(filter->word_count, sizeof *filter->words);
+        self->settings.limit_bytes -= self->settings.limit_bytes / LIMIT_PER_FILTER;
+    }
+    evicted_add(filter, hash);
+}
+
+// Of a row that has no entry.
+static bool may_be_stored(const state_cache *self, uint32_t space, uint32_t hash) {
+    return !self->settings.keyspaces[space].empty || evicted_may_have(&self->evicted, hash);
+}
+
 void entry_drop(state_cache *self, table_slot *slot) {
     entry *item = slot->item;
     cached_space *space = &self->spaces[item->space];
@@ -116,7 +133,8 @@ void entry_drop(state_cache *self, table_slot *slot) {
         from->length = 0;
         buffer_append(from, item->bytes, item->key_length);
     }
-    space->complete &= !item->present;
+    if (item->present && self->settings.keyspaces[item->space].empty)
+        note_eviction(self, slot->hash);
     set_value(self, item, NULL, 0);
     table_vacate(&self->table, slot);
     entry_free(self, item);
@@ -133,7 +151,7 @@ static void add_clean(state_cache *self, table_slot *slot, uint32_t hash, uint32
 static table_slot *fetch(state_cache *self, uint32_t hash, uint32_t space, const char *key,
                          size_t length) {
     table_slot *slot = table_find(&self->table, hash, space, key, length);
-    if (slot->item != NULL || self->spaces[space].complete) return slot;
+    if (slot->item != NULL || !may_be_stored(self, space, hash)) return slot;
     bool found = false;
     self->failed =
         self->failed || !store_get_row(self->reader, self->settings.keyspaces[space].id, key,
@@ -226,7 +244,7 @@ static void change(state_cache *self, table_slot *slot, uint32_t hash, uint32_t 
                    const state_row *row) {
     if (slot->item == NULL) {
         entry *item = entry_new(self, space, row->key, row->key_length, row->value_length);
-        item->stored = !self->spaces[space].complete;
+        item->stored = may_be_stored(self, space, hash);
         set_value(self, item, row->value, row->value_length);
         note_change(self, item);
         table_fill(&self->table, slot, hash, item);

@@ -7,6 +7,7 @@
 #include "base/bytes.h"
 #include "base/prefetch.h"
 #include "state/cache.h"
+#include "state/evicted.h"
 
 // While an entry is frozen, the committer reads its lengths, `space`, `present` and bytes.
 typedef struct entry {
@@ -72,7 +73,6 @@ void heap_add(entry_heap *self, entry *item);
 void heap_remove(entry_heap *self, const entry *item);
 
 typedef struct cached_space {
-    bool complete;   // every row of this worker's is in the table
     entry_heap heap; // timed: the present entries
     bool all_loaded; // timed: the heap lacks none; or else none that sorts before `unloaded_from`
     buffer unloaded_from;
@@ -93,6 +93,7 @@ struct state_cache {
     entry_table table;
     size_t bytes; // of the entries that count towards the limit
     size_t eviction_place;
+    evicted_filter evicted; // its memory is taken off the limit
     uint32_t epoch;
     uint32_t frozen_epoch;
     entry_list changes; // of this epoch
