@@ -3,10 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "connectors/kafka/sink_parts.h"
 
-enum { ABORT_WAIT_MS = 1000, PROBE_WAIT_MS = 2000, ROOM_WAIT_MS = 100 };
+enum { ABORT_WAIT_MS = 1000, PROBE_WAIT_MS = 2000, ROOM_WAIT_MS = 100, MARKERS_WAIT_MS = 4000 };
 
 static const kafka_setting DEFAULTS[] = {
     {"partitioner", "murmur2_random"}, // as Java's
@@ -49,10 +51,27 @@ static void abort_transaction(kafka_sink *self) {
     rd_kafka_error_destroy(outcome);
 }
 
+// A broker confirms a commit before it has written the markers that show the records to readers,
+// but adds nothing to another transaction until it has. So whatever runs after neap sees them all.
+static void await_markers(kafka_sink *self) {
+    rd_kafka_t *handle = self->client.handle;
+    rd_kafka_error_t *outcome = rd_kafka_begin_transaction(handle);
+    self->in_transaction = outcome == NULL;
+    if (outcome == NULL) outcome = kafka_offer_number(self, MARKERS_WAIT_MS);
+    if (outcome != NULL) {
+        log_printf(LOG_WARN, "%s: its last transaction is committed, but may not be readable yet: %s",
+                   self->host->connector->name, rd_kafka_error_string(outcome));
+    }
+    rd_kafka_error_destroy(outcome);
+}
+
 // An open transaction would hold back the topic's readers until it timed out.
 static void sink_disconnect(void *sink) {
     kafka_sink *self = sink;
+    bool is_unsettled = clock_steady_ms() < self->settled_by_ms;
+    if (self->host->is_stopping && !self->in_transaction && is_unsettled) await_markers(self);
     if (self->in_transaction) abort_transaction(self);
+    self->settled_by_ms = 0;
     self->in_transaction = false;
     kafka_forget_topics(self);
     kafka_client_close(&self->client);
@@ -62,6 +81,7 @@ static void sink_close(void *sink) {
     kafka_sink *self = sink;
     sink_disconnect(self);
     rd_kafka_consumer_group_metadata_destroy(self->group);
+    if (self->number != NULL) rd_kafka_topic_partition_list_destroy(self->number);
     buffer_free(&self->failed);
     free(self->id);
     free(self);
@@ -197,7 +217,9 @@ static send_result sink_send(void *sink, const shipment *load, error *err) {
 static bool sink_commit(void *sink, error *err) {
     kafka_sink *self = sink;
     self->in_transaction = !kafka_call(self, rd_kafka_commit_transaction, "commit", err);
-    return !self->in_transaction && note_success(self);
+    if (self->in_transaction) return false;
+    self->settled_by_ms = clock_steady_ms() + MARKERS_WAIT_MS;
+    return note_success(self);
 }
 
 static bool sink_tend(void *sink, error *err) {

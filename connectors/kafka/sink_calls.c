@@ -51,19 +51,22 @@ bool kafka_call(kafka_sink *self, transaction_call *call, const char *action, er
     return succeeded;
 }
 
+rd_kafka_error_t *kafka_offer_number(kafka_sink *self, int timeout_ms) {
+    return rd_kafka_send_offsets_to_transaction(self->client.handle, self->number, self->group,
+                                                timeout_ms);
+}
+
 bool kafka_store_number(kafka_sink *self, const char *topic, uint64_t number, error *err) {
-    rd_kafka_topic_partition_list_t *offsets = rd_kafka_topic_partition_list_new(1);
-    rd_kafka_topic_partition_list_add(offsets, topic, 0)->offset = (int64_t)number;
+    if (self->number != NULL) rd_kafka_topic_partition_list_destroy(self->number);
+    self->number = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(self->number, topic, 0)->offset = (int64_t)number;
     patience waiting = {0};
     bool succeeded;
-    while (must_repeat(self,
-                       rd_kafka_send_offsets_to_transaction(self->client.handle, offsets,
-                                                            self->group, patience_slice(&waiting)),
+    while (must_repeat(self, kafka_offer_number(self, patience_slice(&waiting)),
                        "add the outbox's number to the transaction", &succeeded, err)) {
         // The topic may have been deleted, which only a new connection finds out.
         if (waiting.slice_ms == LONGEST_SLICE_MS) break;
     }
-    rd_kafka_topic_partition_list_destroy(offsets);
     return succeeded;
 }
 

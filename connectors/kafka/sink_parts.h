@@ -27,11 +27,13 @@ typedef struct kafka_sink {
     size_t batch_bytes;      // 0 until a topic has refused a batch for its size
     kafka_client client;
     rd_kafka_consumer_group_metadata_t *group;
+    rd_kafka_topic_partition_list_t *number; // as the last transaction had it, or NULL
     void *topics; // a search tree
     sink_topic *fixed;
     size_t missing_topic_count;
     uint64_t shipment_count;
     bool in_transaction;
+    int64_t settled_by_ms; // until then, readers may not yet see the last commit
     unsigned silences;           // slices without an answer, since the last success
     const outgoing *first_event; // of the shipment
     buffer failed;               // of `failed_record`s
@@ -54,6 +56,8 @@ bool kafka_call(kafka_sink *self, transaction_call *call, const char *action, er
 bool kafka_flush(kafka_sink *self, error *err);
 // Adds the number to the open transaction. It needs a topic that exists to hang on.
 bool kafka_store_number(kafka_sink *self, const char *topic, uint64_t number, error *err);
+// One try at adding the last number again.
+rd_kafka_error_t *kafka_offer_number(kafka_sink *self, int timeout_ms);
 // The highest that is committed, or 0.
 bool kafka_fetch_number(kafka_sink *self, uint64_t *number, error *err);
 

@@ -29,6 +29,18 @@ describe("neap.kafka as a sink", function()
     assert.matches(topic .. ": exactly once", space:neap("check p.lua").out, 1, true)
   end)
 
+  -- A transaction over many partitions takes the broker longest to show.
+  it("ends a run only once readers can see its last transaction", function()
+    local topic = kafka:topic { partitions = 60 }
+    script("input:key_by(function(e) return e.n end):to(kafka %q)", topic)
+    space:write("in.jsonl", numbered(1, 300))
+    space:script(("neap.from(neap.kafka(%q, { brokers = %q })):to(neap.stdout())"):format(topic, kafka.address), "q.lua")
+    for round = 1, 4 do
+      local seen = space:shell(("%s run p.lua && %s run q.lua | wc -l"):format(Workspace.binary, Workspace.binary))
+      assert.are.equal(300 * round, tonumber(seen))
+    end
+  end)
+
   it("puts keys in the partitions that the Java client picks", function()
     local topic, twin = kafka:topic { partitions = 6 }, kafka:topic { partitions = 6 }
     local records, input = {}, {}
