@@ -9,6 +9,8 @@
 #include "connectors/kafka/sink_parts.h"
 
 enum { ABORT_WAIT_MS = 1000, PROBE_WAIT_MS = 2000, ROOM_WAIT_MS = 100, MARKERS_WAIT_MS = 4000 };
+// A batch, by librdkafka's defaults.
+enum { LARGE_BYTES = 1000000, LARGE_COUNT = 10000, FIRST_BATCH_WAIT_MS = 5 };
 
 static const kafka_setting DEFAULTS[] = {
     {"partitioner", "murmur2_random"}, // as Java's
@@ -59,7 +61,8 @@ static void await_markers(kafka_sink *self) {
     self->in_transaction = outcome == NULL;
     if (outcome == NULL) outcome = kafka_offer_number(self, MARKERS_WAIT_MS);
     if (outcome != NULL) {
-        log_printf(LOG_WARN, "%s: its last transaction is committed, but may not be readable yet: %s",
+        log_printf(LOG_WARN,
+                   "%s: its last transaction is committed, but may not be readable yet: %s",
                    self->host->connector->name, rd_kafka_error_string(outcome));
     }
     rd_kafka_error_destroy(outcome);
@@ -183,6 +186,12 @@ static bool produce_all(kafka_sink *self, const shipment *load, error *err) {
     return true;
 }
 
+static bool is_large(const shipment *load) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < load->count; i++) bytes += load->events[i].length;
+    return bytes >= LARGE_BYTES || load->count >= LARGE_COUNT;
+}
+
 static rd_kafka_error_t *begin(rd_kafka_t *handle, int timeout_ms) {
     (void)timeout_ms;
     return rd_kafka_begin_transaction(handle);
@@ -208,6 +217,9 @@ static send_result sink_send(void *sink, const shipment *load, error *err) {
     if (!kafka_store_number(self, kafka_topic_of(self, first)->name, load->end, err))
         return SEND_FAILED;
     bool is_produced = produce_all(self, load, err);
+    // A flush spins until the broker has added the partitions to the transaction. Full batches go
+    // without one, and the rest would only wait behind them.
+    if (is_produced && is_large(load)) rd_kafka_poll(self->client.handle, FIRST_BATCH_WAIT_MS);
     error cause;
     if (!kafka_flush(self, is_produced ? err : &cause)) return SEND_FAILED;
     if (self->failed.length > 0) return take_back(self, kafka_judge_failures(self, load, err));
@@ -238,8 +250,8 @@ static const publisher_class PUBLISHER = {
     .disconnect = sink_disconnect,
     .close = sink_close,
     .gap_ms = 5, // a broker takes some milliseconds to finish a transaction that it has confirmed
-    .max_events = 32 * 1024,
-    .max_bytes = (size_t)4 * 1024 * 1024,
+    .max_events = 16 * 1024,
+    .max_bytes = (size_t)2 * 1024 * 1024,
 };
 
 const sink_class KAFKA_SINK = {

@@ -28,12 +28,12 @@ typedef struct kafka_sink {
     kafka_client client;
     rd_kafka_consumer_group_metadata_t *group;
     rd_kafka_topic_partition_list_t *number; // as the last transaction had it, or NULL
-    void *topics; // a search tree
+    void *topics;                            // a search tree
     sink_topic *fixed;
     size_t missing_topic_count;
     uint64_t shipment_count;
     bool in_transaction;
-    int64_t settled_by_ms; // until then, readers may not yet see the last commit
+    int64_t settled_by_ms;       // until then, readers may not yet see the last commit
     unsigned silences;           // slices without an answer, since the last success
     const outgoing *first_event; // of the shipment
     buffer failed;               // of `failed_record`s

@@ -9,8 +9,8 @@ enum { ROOM_PARTS = 4 };
 
 // The queue is topped up whenever it is below its limits, so it holds them and one more fetch.
 static const kafka_setting DEFAULTS[] = {
-    {"queued.max.messages.kbytes", "2048"},
-    {"queued.min.messages", "10000"},
+    {"queued.max.messages.kbytes", "1024"},
+    {"queued.min.messages", "5000"},
     {"fetch.max.bytes", "1048576"},
     {"fetch.error.backoff.ms", "100"},
     {"check.crcs", "true"},

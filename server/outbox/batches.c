@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "outbox/parts.h"
+#include "queue/spares.h"
 
 void batch_list_add(batch_list *self, held_batch *added) {
     added->next = NULL;
@@ -20,7 +21,7 @@ held_batch *batch_list_take(batch_list *self) {
 }
 
 void held_batch_free(held_batch *self) {
-    buffer_free(&self->plain);
+    spares_return(&self->plain);
     free(self);
 }
 

@@ -6,6 +6,7 @@
 #include "base/fault.h"
 #include "base/memory.h"
 #include "outbox/parts.h"
+#include "queue/spares.h"
 #include "store/keyed.h"
 #include "store/queues.h"
 
@@ -13,10 +14,11 @@
 enum { LARGE_BACKLOG_BYTES = 64 * 1024 * 1024 };
 
 bool cargo_read_stored(outbox *self, uint64_t number, held_batch *out, error *err) {
-    if (self->reader == NULL) self->reader = store_open_reader(self->data, err);
+    if (self->reader == NULL) self->reader = store_open_log_reader(self->data, err);
     buffer stored = {0};
     bool read = self->reader != NULL &&
                 store_fetch_outbox(self->reader, self->log, number, &out->facts, &stored, err);
+    if (read && out->facts.weight >= SPARES_LEAST_BYTES) spares_make_room(&out->plain);
     if (read) parcel_unpack(&out->plain, stored.data, stored.length);
     buffer_free(&stored);
     return read;

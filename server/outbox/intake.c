@@ -6,8 +6,8 @@
 #include "store/keyed.h"
 
 // Events are not compressed while they are in memory, so it commits sooner than a queue does. It
-// holds enough of them for a courier that is one such checkpoint behind.
-enum { COMMIT_AT_BYTES = PARCEL_FULL_BYTES / 2, MOST_FRESH_BYTES = 2 * COMMIT_AT_BYTES };
+// holds enough of them for a courier that keeps up with such checkpoints.
+enum { COMMIT_AT_BYTES = PARCEL_FULL_BYTES / 4, MOST_FRESH_BYTES = 3 * COMMIT_AT_BYTES / 2 };
 
 bool outbox_is_full(const outbox *self) {
     return self->backlog_bytes >= self->buffer_bytes;

@@ -14,11 +14,14 @@
 #include "base/varint.h"
 #include "codec/batch.h"
 #include "lib/eid.h"
+#include "queue/spares.h"
 #include "store/queues.h"
 
 enum { SPILL_BYTES = 2 * PARCEL_FULL_BYTES, BATCH_OVERHEAD_BYTES = 512 };
 // SQLite writes each page twice, so compressing is cheaper than storing, once a page is at stake.
 enum { LEAST_PACKED_BYTES = 4096, PACKING_LEVEL = 1 };
+// What is also kept plain is seldom stored for long.
+enum { QUICK_PACKING_LEVEL = -2 };
 
 typedef struct open_batch {
     char *queue;
@@ -49,7 +52,7 @@ static void leave_alone(void *item) {
 static void free_batches(parcel *self) {
     tdestroy(self->latest, leave_alone);
     for (size_t i = 0; i < self->count; i++) {
-        buffer_free(&self->batches[i]->plain);
+        spares_return(&self->batches[i]->plain);
         buffer_free(&self->batches[i]->packed);
         free(self->batches[i]->queue);
         free(self->batches[i]);
@@ -77,8 +80,9 @@ static void close_batch(parcel *self, open_batch *one) {
     // It fails if the result needs more room than this, and the batch then stays as it is.
     size_t room = length - length / 8;
     char *packed = buffer_reserve(&self->packed, room);
+    int level = self->keeps_plain ? QUICK_PACKING_LEVEL : PACKING_LEVEL;
     size_t packed_length =
-        ZSTD_compressCCtx(self->packer, packed, room, one->plain.data, length, PACKING_LEVEL);
+        ZSTD_compressCCtx(self->packer, packed, room, one->plain.data, length, level);
     if (ZSTD_isError(packed_length)) return;
     buffer_append(&one->packed, packed, packed_length);
     if (self->keeps_plain) return;
@@ -176,6 +180,7 @@ bool parcel_add(parcel *self, const parcel_events *added, error *err) {
             into = batch_for(self, added->queue, added->head, length + LENGTH_ROOM);
         }
         size_t before = into->plain.length;
+        if (self->keeps_plain && before >= SPARES_LEAST_BYTES) spares_make_room(&into->plain);
         varint_write(&into->plain, length);
         buffer_append(&into->plain, prefix->data, prefix->length);
         buffer_append(&into->plain, event, added->lengths[i]);

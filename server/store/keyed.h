@@ -49,6 +49,8 @@ void journal_rows_free(journal_rows *self);
 store *store_open_scratch(error *err);
 // A connection on which one thread reads rows while others write. It may be `self` again.
 store *store_open_reader(store *self, error *err);
+// The same for one that reads each batch of a log once, and so keeps few pages.
+store *store_open_log_reader(store *self, error *err);
 void store_close_reader(store *self, store *reader);
 // A reader sees one moment from its first lookup until this call, which saves locking for each.
 // Call it within milliseconds: the write-ahead log cannot start over meanwhile.

@@ -100,6 +100,14 @@ store *store_open_reader(store *self, error *err) {
     return reader;
 }
 
+store *store_open_log_reader(store *self, error *err) {
+    store *reader = store_open_reader(self, err);
+    if (reader == NULL || reader == self || sql_script(reader, "PRAGMA cache_size = -256", err))
+        return reader;
+    store_close(reader);
+    return NULL;
+}
+
 void store_close_reader(store *self, store *reader) {
     if (reader != self) store_close(reader);
 }

@@ -34,7 +34,8 @@ describe("neap.kafka as a sink", function()
     local topic = kafka:topic { partitions = 60 }
     script("input:key_by(function(e) return e.n end):to(kafka %q)", topic)
     space:write("in.jsonl", numbered(1, 300))
-    space:script(("neap.from(neap.kafka(%q, { brokers = %q })):to(neap.stdout())"):format(topic, kafka.address), "q.lua")
+    local reader = "neap.from(neap.kafka(%q, { brokers = %q })):to(neap.stdout())"
+    space:script(reader:format(topic, kafka.address), "q.lua")
     for round = 1, 4 do
       local seen = space:shell(("%s run p.lua && %s run q.lua | wc -l"):format(Workspace.binary, Workspace.binary))
       assert.are.equal(300 * round, tonumber(seen))
