@@ -50,8 +50,14 @@ describe("a secured broker", function()
     rig:script(other_topic or topic, { brokers = addresses[protocol], config = config })
   end
 
+  -- A server refuses a password in a script's text.
+  local function secret(password)
+    rig.space:write("password", password)
+    return function() return "neap.secret 'password'" end
+  end
+
   local function log_in(mechanism, password, other_topic)
-    local config = { ["sasl.mechanism"] = mechanism, ["sasl.username"] = "app", ["sasl.password"] = password }
+    local config = { ["sasl.mechanism"] = mechanism, ["sasl.username"] = "app", ["sasl.password"] = secret(password) }
     connect("SASL_SSL", config, other_topic)
   end
 
@@ -115,7 +121,7 @@ describe("a secured broker", function()
     local function write_with(password)
       local sink = rig:source(written, { brokers = addresses.SASL_SSL, group = false, config = {
         ["security.protocol"] = "SASL_SSL", ["ssl.ca.location"] = keys:path "broker.crt",
-        ["sasl.mechanism"] = "PLAIN", ["sasl.username"] = "app", ["sasl.password"] = password,
+        ["sasl.mechanism"] = "PLAIN", ["sasl.username"] = "app", ["sasl.password"] = secret(password),
       } })
       rig.space:script(("neap.from(neap.list { 1 }):to(%s)"):format(sink))
     end

@@ -6,7 +6,9 @@ local Workspace = require "tests.support.workspace"
 local Rig = {}
 Rig.__index = Rig
 
+-- A function gives the text that stands for it.
 local function spell(value)
+  if type(value) == "function" then return value() end
   if type(value) ~= "table" then return type(value) == "string" and ("%q"):format(value) or tostring(value) end
   local parts = {}
   for key, item in pairs(value) do parts[#parts + 1] = ("[%s] = %s"):format(spell(key), spell(item)) end
