@@ -118,7 +118,7 @@ function endpoint.constructor(class)
       if first == nil then error(("neap.%s needs its `%s` first"):format(class.kind, class.argument), 0) end
       given[class.argument] = first
     end
-    if not graph.closed then credentials.check(class.kind, given) end
+    if not graph.closed then credentials.note(given) end
     local made = { class = class, given = given, place = graph.here(), is_terminal = false, target = false }
     if class.client and not graph.closed then table.insert(endpoint.clients, made) end
     return setmetatable(made, Connector)

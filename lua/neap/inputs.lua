@@ -1,6 +1,5 @@
 -- What a script takes from outside while it loads: parameters, the environment and files.
 local C = require "neap.c"
-local credentials = require "neap.credentials"
 local exact = require "neap.exact"
 local graph = require "neap.graph"
 local options = require "neap.options"
@@ -15,7 +14,6 @@ local asked = {}
 
 local BOOLEANS = { ["true"] = true, yes = true, on = true, ["1"] = true }
 BOOLEANS["false"], BOOLEANS.no, BOOLEANS.off, BOOLEANS["0"] = false, false, false, false
-local MOST_SECRET_BYTES = 65536 -- a longer file is data, which is not to be kept alive
 local CREDENTIAL_WORDS = { "AUTH", "CREDENTIAL", "KEY", "PASS", "PWD", "SECRET", "TOKEN" }
 
 ---@param text string
@@ -44,10 +42,7 @@ function inputs.param(name, default)
   graph.require_loading "neap.param"
   asked[options.read(name, "text", "the name for neap.param")] = true
   local text = inputs.given[name]
-  if text then
-    credentials.check_parameter(name, text)
-    return convert(text, default, "--set " .. name)
-  end
+  if text then return convert(text, default, "--set " .. name) end
   if default == nil then error(("the script needs --set %s=VALUE"):format(name), 0) end
   return default
 end
@@ -86,7 +81,6 @@ function inputs.env(name, default)
   local text = os.getenv((options.read(name, "text", "the name for neap.env")))
   if text then
     hide_credentials(name, text)
-    if not graph.closed then table.insert(credentials.outside, text) end
     return convert(text, default, "the environment variable " .. name)
   end
   if default == nil then error(("the script needs the environment variable %s"):format(name), 0) end
@@ -103,7 +97,6 @@ local function read(path, call)
   table.insert(graph.loaded_paths, path)
   local text, reason = file:read "*a"
   file:close()
-  if text and #text <= MOST_SECRET_BYTES then table.insert(credentials.outside, text) end
   return text or error(("%s cannot read %s: %s"):format(call, path, reason), 0)
 end
 

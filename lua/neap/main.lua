@@ -79,6 +79,8 @@ local function load_script(request)
   plan.max_failures = plan.on_error == "stop" and 1 or plan.max_failures
   plan.sources, plan.sinks, plan.graph = endpoints_of(graph.sources), endpoints_of(graph.sinks), review.describe()
   plan.loaded_paths, plan.modules = graph.loaded_paths, sandbox.modules
+  plan.holds_credential = request.is_served
+    and require("neap.credentials").are_in(request.text, sandbox.modules, request.parameters)
   plan.entrances, plan.wave = programs.entrances, wave()
   return plan
 end
@@ -91,7 +93,6 @@ function main.load(request)
   stage.document, stage.encoder, stage.caller = event.document[0], encoder.state, nil
   event.stage, graph.script, inputs.given = stage, request.path, request.parameters
   graph.directory, sandbox.stored_modules = request.directory, request.modules
-  require("neap.credentials").is_stored = request.is_served
   stored.attach(stage)
   math.randomseed(request.seed)
   local ok, result = xpcall(load_script, mistake.catch, request)

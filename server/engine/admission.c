@@ -179,9 +179,16 @@ static bool fetch_script(control *self, const script_version *present) {
     if (number == 0)
         error_set(&change->reason, "%s has no %s version", source->name,
                   present->number > 0 ? "earlier" : "stored");
-    return (number > 0 && store_get_version(self->home.store, source->name, number,
-                                            &source->version, &change->reason)) ||
-           refuse(change, REFUSED_CHANGE);
+    if (number == 0 || !store_get_version(self->home.store, source->name, number, &source->version,
+                                          &change->reason)) {
+        return refuse(change, REFUSED_CHANGE);
+    }
+    if (!source->version.lacks_key) return true;
+    error_set(
+        &change->reason,
+        "the stored script holds a credential, and neap.key in the data directory is missing or "
+        "not the one that encrypted it; restore that file, or load the script again");
+    return refuse(change, REFUSED_CHANGE);
 }
 
 static bool load_script(control *self, const script_version *present, int64_t highest) {
@@ -192,6 +199,7 @@ static bool load_script(control *self, const script_version *present, int64_t hi
         !(change->paused || edition_load_rest(next, &change->reason))) {
         return refuse(change, REFUSED_SCRIPT);
     }
+    next->script.version.is_sealed = next->plan->holds_credential;
     list_uses(next->plan, &next->script.version.uses);
     if (next->script.version.number == 0) give_number(&next->script.version, present, highest);
     return true;

@@ -197,6 +197,7 @@ static void read_plan(lua_State *lua, plan *out) {
     double max_failures = get_number(lua, "max_failures", DEFAULT_MAX_FAILURES);
     out->sources = read_endpoints(lua, "sources", &out->source_count);
     out->sinks = read_endpoints(lua, "sinks", &out->sink_count);
+    out->holds_credential = get_flag(lua, "holds_credential");
     out->node_count = (size_t)get_number(lua, "node_count", 0);
     read_keyspaces(lua, out);
     read_entrances(lua, out);

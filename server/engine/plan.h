@@ -54,6 +54,7 @@ typedef struct plan {
     size_t step_count;
     size_t node_count; // they are numbered from 1
     bool has_timers;
+    bool holds_credential; // in the script's own text or parameters; known only under a server
     size_t memory_bytes;
     unsigned workers; // 0: one for each core
     uint32_t max_failures;

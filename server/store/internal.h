@@ -92,3 +92,19 @@ bool schema_create(store *self, error *err);
 bool schema_fill(store *self, error *err);
 // Refuses a file that is not neap's or is too new, and has a writer migrate an older one.
 bool schema_check(store *self, store_mode mode, error *err);
+
+// seal.c
+
+#define SEAL_KEY_FILE "neap.key"
+
+typedef struct seal_key {
+    unsigned char bytes[32];
+} seal_key;
+
+// Sets errno if it fails.
+bool seal_read_key(const store *self, seal_key *out);
+// In a transaction. Makes the key if there is none.
+bool seal_provide_key(const store *self, seal_key *out, error *err);
+bool seal_bytes(const seal_key *key, const buffer *plain, buffer *out, error *err);
+// In place. Fails if they were sealed with another key.
+bool seal_open(const seal_key *key, buffer *bytes);

@@ -17,11 +17,12 @@ static const char *const MIGRATIONS[] = {
     " id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, version INTEGER,"
     " paused INTEGER NOT NULL DEFAULT 0);"
     // `uses`, `parameters` and `modules` are lists of notes, packed as base/notes.c does.
+    // If `sealed`, the parameters, text and modules are each encrypted as seal.c does.
     "CREATE TABLE versions ("
     " pipeline TEXT NOT NULL, number INTEGER NOT NULL, parent INTEGER NOT NULL,"
     " created_ms INTEGER NOT NULL, path TEXT NOT NULL, directory TEXT NOT NULL, uses BLOB NOT NULL,"
     " parameters BLOB NOT NULL, text BLOB NOT NULL, modules BLOB NOT NULL,"
-    " UNIQUE (pipeline, number));"
+    " sealed INTEGER NOT NULL, UNIQUE (pipeline, number));"
     "CREATE TABLE notes ("
     " pipeline TEXT NOT NULL, owner TEXT NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL,"
     " PRIMARY KEY (pipeline, owner, key)) WITHOUT ROWID;"

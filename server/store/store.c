@@ -19,8 +19,8 @@ static bool is_missing(const char *path) {
 }
 
 bool store_owns_path(const char *path) {
-    static const char *const NAMES[] = {"neap.db", "neap.db-wal", "neap.db-shm", "neap.db-journal",
-                                        "neap.lock"};
+    static const char *const NAMES[] = {"neap.db",         "neap.db-wal", "neap.db-shm",
+                                        "neap.db-journal", "neap.lock",   SEAL_KEY_FILE};
     char *real = realpath(path, NULL);
     const char *whole = real != NULL ? real : path;
     const char *slash = strrchr(whole, '/');

@@ -16,6 +16,8 @@ typedef struct script_version {
     notes modules;    // their texts, by path
     notes parameters; // from --set
     notes uses;       // the stores and positions that it keeps up
+    bool is_sealed; // its text, modules and parameters hold a credential, and are stored encrypted
+    bool lacks_key; // so they could not be read, and are empty
 } script_version;
 
 void script_version_free(script_version *self);

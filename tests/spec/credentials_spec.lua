@@ -21,8 +21,9 @@ describe("a credential", function()
     assert.is_nil((text .. server:stop().err .. space:shell "cat data/neap.db*"):find "hush")
   end
 
-  it("is kept out of a server's store, if it is a password in the script or its parameters", function()
+  it("is kept out of a server's store, if it is in the script or its parameters", function()
     local shown = ""
+    space:write("settings.lua", "return 'postgresql://ann:hush@db/shop'")
     for ending, arguments in pairs {
       [":to(neap.redis('redis://:hush@HOST', { key = 'k' }))"] = "",
       [":to(neap.redis('redis://hush@HOST', { key = 'k' }))"] = "",
@@ -31,12 +32,14 @@ describe("a credential", function()
       [":to(neap.postgres('postgresql://HOST/d?password=hush', { table = 't' }))"] = "",
       [":to(neap.postgres('postgresql://HOST/d', { table = 't', password = neap.param 'p' }))"] = " --set p=hush",
       [":to(neap.kafka('t', { brokers = 'HOST', config = { ['sasl.password'] = 'hush' } }))"] = "",
+      [":to(neap.http('http://HOST/', { token = 'hush' }))"] = "",
+      [":to(neap.http('http://HOST/', { headers = { ['X-Api-Key'] = 'hush', Accept = 'a' } }))"] = "",
+      [":each(function() neap.http('http://HOST/', { token = 'hush' }):get '/' end)"] = "",
+      [":to(neap.null()); require 'settings'"] = "",
       [":to(neap.null()); local url = neap.param 'p'"] = " --set p=redis://:hush@" .. address,
     } do
       script(ending)
-      local refusal = server:neap("load p.lua" .. arguments).err
-      assert.matches("p.lua:1: the server would store the password .* from neap.env or neap.secret", refusal)
-      shown = shown .. refusal
+      shown = shown .. server:must("load p.lua" .. arguments) .. server:must "status p"
     end
     assert_hidden(shown)
   end)
@@ -48,16 +51,24 @@ describe("a credential", function()
     space:append("in.jsonl", "{}\n")
     local shown = server:must "load p.lua"
     server:await("p", "to have three failing sinks", function(status) return #status.troubles == 3 end)
-    assert.not_matches("the server stores", server:log())
+    assert.is_nil(space:read "data/neap.key")
     assert_hidden(shown .. server:must "status p --json" .. server:call("GET", "/metrics").body)
   end)
 
-  it("draws a warning if it is a token in the script", function()
-    script ":to(neap.http('http://HOST/', { token = 'hush', headers = { ['X-Api-Key'] = 'hush', Accept = 'a' } }))"
+  it("in a stored script serves after a restart, but not from a backup alone", function()
+    script ":map(function() return #neap.json.encode { token = 'hush' } end):to(neap.file 'out.jsonl')"
     server:must "load p.lua"
-    assert.matches("the server stores `token` of neap.http", server:log(), 1, true)
-    assert.matches("the server stores `headers.X-Api-Key` of neap.http", server:log(), 1, true)
-    assert.are.equal(2, select(2, server:log():gsub("the server stores", "")))
+    server:must "backup copy.db"
+    server:stop()
+    space:append("in.jsonl", "{}\n")
+    server = Server.start(space)
+    server:await("p", "to run", function() return space:read "out.jsonl" == "16\n" end)
+    assert.equal("600\n", space:shell "stat -c %a data/neap.key")
+    server:stop()
+    space:shell "mkdir restored && cp copy.db restored/neap.db && truncate -s 0 out.jsonl"
+    server = Server.start(space, { data = "restored" })
+    assert.matches("neap.key", server:await_state("p", "failed").last_error, 1, true)
+    assert.matches("running", server:must "load p.lua")
   end)
 
   it("may stand in the script under `neap run`, which stores none", function()

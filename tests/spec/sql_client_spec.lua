@@ -158,8 +158,7 @@ for _, kind in ipairs { "sqlite", "postgres" } do
       end
       local serving = Server.start(space)
       for _, url in ipairs { wrong, "host=127.0.0.1 password = hush-hush" } do
-        shown[#shown + 1] = serving:neap(("load p.lua --set 'url=%s'"):format(url)).err
-        assert.matches("the server would store the password", shown[#shown])
+        shown[#shown + 1] = serving:must(("load p.lua --set 'url=%s'"):format(url)) .. serving:must "status p"
       end
       assert.is_nil((table.concat(shown) .. serving:stop().err .. space:shell "cat data/neap.db*"):find "hush")
     end)
