@@ -5,7 +5,6 @@
 // for new input and wakes them. Each function below says which thread calls it.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <uv.h>

@@ -2,7 +2,6 @@
 // checked against that list at load, and reach the connector as `options`, which never change.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 // A spec may allow several types, joined with `|`.

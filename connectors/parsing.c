@@ -9,7 +9,7 @@ enum { QUIET_MS = 250, MULTILINE_QUIET_MS = 1000, MAX_HEADER_LINE = 10000 };
 
 static bool read_names(cells *names, const options *given, const char *name, error *err) {
     size_t count = 0;
-    for (const option *item = NULL; (item = option_next(given, name, item)) != NULL;) {
+    for (const option *item = nullptr; (item = option_next(given, name, item)) != nullptr;) {
         if (item->type != OPTION_TEXT_LIST) continue;
         if (count++ < names->count)
             return error_set(err, "give `header` or `columns` the names, not both");
@@ -32,7 +32,7 @@ static bool read_header(framing *out, const options *given, error *err) {
     if (!read_names(&out->names, given, "header", err)) return false;
     out->headerless = out->names.count > 0 || !option_flag(given, "header", true);
     if (!read_names(&out->names, given, "columns", err)) return false;
-    if (out->names.count > 0 && option_next(given, "header", NULL) == NULL) {
+    if (out->names.count > 0 && option_next(given, "header", nullptr) == nullptr) {
         return error_set(err,
                          "with `columns`, a source needs `header`: false if the first row is "
                          "data, true if it is a header that these names replace");
@@ -46,21 +46,21 @@ static bool read_header(framing *out, const options *given, error *err) {
 }
 
 static bool read_delimiter(framing *out, const options *given, error *err) {
-    const option *text = option_next(given, "delimiter", NULL);
-    if (text == NULL) return true;
+    const option *text = option_next(given, "delimiter", nullptr);
+    if (text == nullptr) return true;
     out->delimiter = text->text[0];
     if (text->length == 1 && (unsigned char)out->delimiter < 0x80 &&
-        strchr("\"\r\n", out->delimiter) == NULL) {
+        strchr("\"\r\n", out->delimiter) == nullptr) {
         return true;
     }
     return error_set(err, "`delimiter` must be one ASCII character, and no quote or line end");
 }
 
 bool check_columns_apply(const options *given, format kind, error *err) {
-    static const char *const NAMES[] = {"columns", "delimiter", "header", NULL};
+    static const char *const NAMES[] = {"columns", "delimiter", "header", nullptr};
     if (kind == FORMAT_AUTO || format_has_columns(kind)) return true;
-    for (const char *const *name = NAMES; *name != NULL; name++) {
-        if (option_next(given, *name, NULL) == NULL) continue;
+    for (const char *const *name = NAMES; *name != nullptr; name++) {
+        if (option_next(given, *name, nullptr) == nullptr) continue;
         return error_set(err, "`%s` is for CSV and TSV, but the format is %s", *name,
                          format_name(kind));
     }
@@ -69,9 +69,9 @@ bool check_columns_apply(const options *given, format kind, error *err) {
 
 // PCRE2 accepts "^%d+", and would join the whole file into one event. "%SYS-5" is real text.
 static bool refuse_lua_pattern(const char *text, error *err) {
-    for (const char *at = text; (at = strchr(at, '%')) != NULL; at++) {
+    for (const char *at = text; (at = strchr(at, '%')) != nullptr; at++) {
         bool is_escaped = at > text && at[-1] == '\\';
-        if (!is_escaped && at[1] != '\0' && strchr("adlsuwxDS", at[1]) != NULL &&
+        if (!is_escaped && at[1] != '\0' && strchr("adlsuwxDS", at[1]) != nullptr &&
             !isalnum((unsigned char)at[2])) {
             return error_set(err,
                              "`multiline.start` is a regex, but %.2s belongs to Lua's patterns; "
@@ -83,9 +83,9 @@ static bool refuse_lua_pattern(const char *text, error *err) {
 }
 
 static bool read_multiline(parsing *self, const options *given, error *err) {
-    const option *start = option_next(given, "multiline.start", NULL);
-    if (start == NULL) {
-        return option_next(given, "multiline.timeout", NULL) == NULL ||
+    const option *start = option_next(given, "multiline.start", nullptr);
+    if (start == nullptr) {
+        return option_next(given, "multiline.timeout", nullptr) == nullptr ||
                error_set(err,
                          "`multiline` needs `start`, a pattern for the first line of an event");
     }
@@ -97,7 +97,7 @@ static bool read_multiline(parsing *self, const options *given, error *err) {
     self->quiet_ms = (int64_t)option_number(given, "multiline.timeout", MULTILINE_QUIET_MS);
     if (!refuse_lua_pattern(start->text, err)) return false;
     self->settings.framing.multiline = line_pattern_new(start->text, start->length, err);
-    return self->settings.framing.multiline != NULL || error_wrap(err, "`multiline.start`");
+    return self->settings.framing.multiline != nullptr || error_wrap(err, "`multiline.start`");
 }
 
 static bool read_encoding(read_settings *out, const options *given, error *err) {
@@ -105,7 +105,7 @@ static bool read_encoding(read_settings *out, const options *given, error *err) 
     if (strcasecmp(name, "UTF-8") == 0 || strcasecmp(name, "UTF8") == 0) return true;
     out->encoding = strcasecmp(name, "latin-1") == 0 ? "latin1" : name;
     transcoder *trial = transcoder_new(out->encoding, err);
-    bool known = trial != NULL;
+    bool known = trial != nullptr;
     transcoder_free(trial);
     return known;
 }

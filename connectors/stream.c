@@ -21,7 +21,7 @@ static bool send_bytes(stream *self, span bytes, error *err) {
 }
 
 static bool put(stream *self, span bytes, bool end_frame, error *err) {
-    if (self->compressor == NULL) return send_bytes(self, bytes, err);
+    if (self->compressor == nullptr) return send_bytes(self, bytes, err);
     self->in_frame = !end_frame;
     self->has_frame = true;
     buffer *out = &self->compressed;
@@ -45,7 +45,7 @@ bool stream_write(stream *self, const sink_events *events, error *err) {
 
 bool stream_flush(stream *self, checkpoint_reason reason, error *err) {
     bool last = reason != CHECKPOINT_RUNNING;
-    span ending = last ? layout_ending(&self->layout) : (span){0};
+    span ending = last ? layout_ending(&self->layout) : (span){};
     // No bytes at all would not be valid gzip or zstd.
     bool needed = self->in_frame || ending.length > 0 || (last && !self->has_frame);
     return !needed || put(self, ending, true, err);

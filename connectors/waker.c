@@ -42,14 +42,14 @@ waker *waker_new(connector_host *host, error *err) {
         uv_poll_init(host->loop, &self->handle, self->events) != 0) {
         error_system(err, "cannot wait for input");
         free_waker((uv_handle_t *)self);
-        return NULL;
+        return nullptr;
     }
     uv_poll_start(&self->handle, UV_READABLE, on_ready);
     return self;
 }
 
 void waker_close(waker *self) {
-    if (self != NULL) uv_close((uv_handle_t *)&self->handle, free_waker);
+    if (self != nullptr) uv_close((uv_handle_t *)&self->handle, free_waker);
 }
 
 bool waker_on_input(waker *self, int fd, error *err) {
@@ -63,5 +63,5 @@ void waker_after(waker *self, int64_t delay_ms) {
     if (delay_ms < 0) delay_ms = 0;
     // A time of zero would stop the timer.
     struct itimerspec once = {.it_value = {delay_ms / 1000, delay_ms % 1000 * 1000000 + 1}};
-    timerfd_settime(self->timer, 0, &once, NULL);
+    timerfd_settime(self->timer, 0, &once, nullptr);
 }

@@ -21,7 +21,7 @@ local function declarations(preprocessed)
       kept[#kept + 1] = line
     end
   end
-  return (table.concat(kept, "\n"):gsub("static inline[^{]*%b{}", ""):gsub("_Static_assert%b();", ""))
+  return (table.concat(kept, "\n"):gsub("static inline[^{]*%b{}", ""):gsub("static_assert%b();", ""))
 end
 
 -- A table constructor copies a template that has its keys, with nil for the values that it then

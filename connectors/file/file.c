@@ -20,24 +20,24 @@ static const option_spec OPTIONS[] = {
     {"append", OPTION_BOOLEAN, FOR_SINK},
     {"roll.time", OPTION_DURATION, FOR_SINK},
     {"roll.bytes", OPTION_SIZE, FOR_SINK},
-    {0},
+    {},
 };
 
 // With an unknown extension these would be taken for JSON, and written as it.
 static bool is_foreign(const char *path) {
     static const char *const EXTENSIONS[] = {".7z",  ".arrow", ".avro",    ".bz2", ".lz4",
                                              ".ods", ".orc",   ".parquet", ".xls", ".xlsx",
-                                             ".xz",  ".zip",   NULL};
+                                             ".xz",  ".zip",   nullptr};
     const char *dot = strrchr(path, '.');
-    for (const char *const *each = EXTENSIONS; dot != NULL && *each != NULL; each++) {
+    for (const char *const *each = EXTENSIONS; dot != nullptr && *each != nullptr; each++) {
         if (strcasecmp(dot, *each) == 0) return true;
     }
     return false;
 }
 
 static bool check_paths(const options *given, const char *name, format kind, error *err) {
-    for (const option *each = NULL; (each = option_next(given, name, each)) != NULL;) {
-        if (each->text == NULL) continue;
+    for (const option *each = nullptr; (each = option_next(given, name, each)) != nullptr;) {
+        if (each->text == nullptr) continue;
         if (strncmp(each->text, "~/", 2) == 0) {
             return error_set(err, "only a shell knows \"~\"; write neap.env \"HOME\" .. \"%s\"",
                              each->text + 1);

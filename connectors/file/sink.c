@@ -20,21 +20,21 @@ typedef struct file_sink {
 } file_sink;
 
 static bool check_text(const options *given, const char *name, error *err) {
-    const option *found = option_next(given, name, NULL);
-    if (found == NULL || found->text == NULL) return true;
+    const option *found = option_next(given, name, nullptr);
+    if (found == nullptr || found->text == nullptr) return true;
     if (found->length == 0) return error_set(err, "`%s` is empty", name);
     return strlen(found->text) == found->length || error_set(err, "`%s` holds a NUL byte", name);
 }
 
 bool file_sink_check(const options *given, format kind, error *err) {
     if (!check_text(given, "path", err) || !check_text(given, "dir", err)) return false;
-    const char *path = option_text(given, "path", NULL);
-    if (path != NULL && strspn(sink_path_base(path), ".") == strlen(sink_path_base(path))) {
+    const char *path = option_text(given, "path", nullptr);
+    if (path != nullptr && strspn(sink_path_base(path), ".") == strlen(sink_path_base(path))) {
         return error_set(err, "\"%s\" names a directory; give a file, or a function and `dir`",
                          path);
     }
-    if (kind == FORMAT_AUTO && path != NULL) kind = format_of_path(path);
-    if (kind == FORMAT_AUTO && path != NULL) kind = FORMAT_JSONL;
+    if (kind == FORMAT_AUTO && path != nullptr) kind = format_of_path(path);
+    if (kind == FORMAT_AUTO && path != nullptr) kind = FORMAT_JSONL;
     if (!check_columns_apply(given, kind, err)) return false;
     if (option_number(given, "roll.bytes", 1) < 1)
         return error_set(err, "`roll.bytes` must be above 0");
@@ -50,7 +50,7 @@ static int inherited_descriptor(const char *path) {
     for (size_t i = 0; i < COUNT_OF(NUMBERED); i++) {
         size_t size = strlen(NUMBERED[i]);
         if (strncmp(path, NUMBERED[i], size) == 0 && access(path, F_OK) == 0) {
-            return (int)strtol(path + size, NULL, 10);
+            return (int)strtol(path + size, nullptr, 10);
         }
     }
     return -1;
@@ -69,7 +69,7 @@ static bool open_stream(file_sink *self, connector_host *host, mode_t mode, erro
     self->stream.layout.format = sink_format(host, path);
     if (compression_of_path(path) == COMPRESSION_NONE) return true;
     self->stream.compressor = compressor_new(compression_of_path(path), err);
-    return self->stream.compressor != NULL;
+    return self->stream.compressor != nullptr;
 }
 
 // Not in `open`: a FIFO waits for its reader, and the loop thread must not.
@@ -82,7 +82,7 @@ static bool connect_stream(file_sink *self, error *err) {
 
 static void file_sink_close(void *opened) {
     file_sink *self = opened;
-    if (self->files != NULL) sink_files_close(self->files);
+    if (self->files != nullptr) sink_files_close(self->files);
     if (self->owns_descriptor) close(self->stream.fd);
     stream_free(&self->stream);
     free(self->path);
@@ -91,39 +91,39 @@ static void file_sink_close(void *opened) {
 
 static void *file_sink_open(connector_host *host, error *err) {
     file_sink *self = memory_zeroed(1, sizeof *self);
-    const char *path = option_text(host->options, "path", NULL);
-    const char *dir = option_text(host->options, "dir", NULL);
-    if (path != NULL) {
+    const char *path = option_text(host->options, "path", nullptr);
+    const char *dir = option_text(host->options, "dir", nullptr);
+    if (path != nullptr) {
         self->path =
-            dir != NULL && path[0] != '/' ? text_format("%s/%s", dir, path) : text_copy(path);
+            dir != nullptr && path[0] != '/' ? text_format("%s/%s", dir, path) : text_copy(path);
         self->stream.fd = inherited_descriptor(self->path);
     }
     struct stat status;
-    if (path != NULL && stat(self->path, &status) == 0 &&
+    if (path != nullptr && stat(self->path, &status) == 0 &&
         (self->stream.fd >= 0 || !S_ISREG(status.st_mode))) {
         if (open_stream(self, host, status.st_mode, err)) return self;
     } else {
         self->files = sink_files_open(host, self->path, err);
-        if (self->files != NULL) return self;
+        if (self->files != nullptr) return self;
     }
     file_sink_close(self);
-    return NULL;
+    return nullptr;
 }
 
 static bool file_sink_check_header(void *opened, const char *row, size_t length, error *err) {
     file_sink *self = opened;
-    return self->files == NULL || sink_files_check_header(self->files, (span){row, length}, err);
+    return self->files == nullptr || sink_files_check_header(self->files, (span){row, length}, err);
 }
 
 static bool file_sink_write(void *opened, const sink_events *events, error *err) {
     file_sink *self = opened;
-    if (self->files != NULL) return sink_files_write(self->files, events, err);
+    if (self->files != nullptr) return sink_files_write(self->files, events, err);
     return connect_stream(self, err) && stream_write(&self->stream, events, err);
 }
 
 static bool file_sink_prepare(void *opened, checkpoint_reason reason, notes *marks, error *err) {
     file_sink *self = opened;
-    if (self->files != NULL) return sink_files_prepare(self->files, reason, marks, err);
+    if (self->files != nullptr) return sink_files_prepare(self->files, reason, marks, err);
     // The reader of a FIFO waits for the end of the output, even if there is none.
     if (reason == CHECKPOINT_ENDED && !connect_stream(self, err)) return false;
     return self->stream.fd < 0 || stream_flush(&self->stream, reason, err);
@@ -131,12 +131,12 @@ static bool file_sink_prepare(void *opened, checkpoint_reason reason, notes *mar
 
 static bool file_sink_sync(void *opened, error *err) {
     file_sink *self = opened;
-    return self->files == NULL || sink_files_sync(self->files, err);
+    return self->files == nullptr || sink_files_sync(self->files, err);
 }
 
 static bool file_sink_committed(void *opened, error *err) {
     file_sink *self = opened;
-    return self->files == NULL || sink_files_committed(self->files, err);
+    return self->files == nullptr || sink_files_committed(self->files, err);
 }
 
 const sink_class FILE_SINK = {

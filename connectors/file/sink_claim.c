@@ -101,7 +101,7 @@ static bool sync_entry(sink_files *self, const sink_file *file) {
 
 static bool begin(sink_files *self, sink_file *file, notes *claims, error *err) {
     mark *known = &file->mark;
-    file_facts facts = {0};
+    file_facts facts = {};
     if (!find_start(self, file, &facts, err)) return false;
     bool is_new = known->length == 0 || !mark_same_file(known->birth, facts.birth);
     if (!mark_fingerprint(file->fd, known->length, &known->fingerprint) ||
@@ -151,7 +151,7 @@ static bool copy_tail(const sink_file *file, int copy) {
 static bool keep_tail(sink_files *self, const sink_file *file, error *err) {
     char *name = text_format(".%s.cut-%" PRId64, sink_path_base(file->name), clock_wall_ms());
     struct stat status;
-    int parent = sink_path_open_parent(self->root_fd, file->name, false, NULL);
+    int parent = sink_path_open_parent(self->root_fd, file->name, false, nullptr);
     int copy =
         parent < 0 || fstat(file->fd, &status) != 0
             ? -1
@@ -184,7 +184,7 @@ static bool cut(sink_files *self, sink_file *file, error *err) {
 }
 
 bool sink_claim(sink_files *self, sink_file *const *files, size_t count, error *err) {
-    notes claims = {0};
+    notes claims = {};
     bool ready = true;
     for (size_t i = 0; ready && i < count; i++) ready = examine(self, files[i], &claims, err);
     if (ready && claims.packed.length > 0) {
@@ -217,7 +217,7 @@ bool sink_flush(sink_files *self, sink_file *const *files, size_t count, error *
 }
 
 bool sink_flush_queued(sink_files *self, error *err) {
-    sink_file **queued = memory_resize(NULL, self->file_count, sizeof *queued);
+    sink_file **queued = memory_resize(nullptr, self->file_count, sizeof *queued);
     size_t count = 0;
     for (size_t i = 0; i < self->file_count; i++) {
         if (self->files[i]->queued) queued[count++] = self->files[i];

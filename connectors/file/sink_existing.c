@@ -123,10 +123,10 @@ static bool visit_array(void *context, const char *bytes, size_t length) {
 // The closing bracket can only be cut from a compressed file if it is in a frame of its own.
 static bool find_ending_frame(sink_file *file, uint64_t size, error *err) {
     span ending = layout_ending(&file->mark.layout);
-    buffer frame = {0};
+    buffer frame = {};
     compressor *packer = compressor_new(file->compression, err);
-    bool found =
-        packer != NULL && compressor_write(packer, ending.data, ending.length, true, &frame, err);
+    bool found = packer != nullptr &&
+                 compressor_write(packer, ending.data, ending.length, true, &frame, err);
     if (found) {
         size_t length = frame.length;
         char *tail = buffer_reserve(&frame, length);
@@ -145,7 +145,7 @@ static bool find_ending_frame(sink_file *file, uint64_t size, error *err) {
 }
 
 static bool find_array_end(sink_file *file, uint64_t size, error *err) {
-    array_scan scan = {0};
+    array_scan scan = {};
     if (!read_content(file, 0, size, visit_array, &scan, err)) return false;
     if (scan.stray || scan.depth > 0) {
         return error_set(err,
@@ -191,8 +191,8 @@ static span first_row(span text, span header) {
 }
 
 static bool same_names(span a, span b, char delimiter) {
-    cells first = {0};
-    cells second = {0};
+    cells first = {};
+    cells second = {};
     error ignored;
     bool same = csv_split(&first, a.data, a.length, delimiter, &ignored) &&
                 csv_split(&second, b.data, b.length, delimiter, &ignored) &&

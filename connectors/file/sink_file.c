@@ -21,7 +21,7 @@ sink_file *sink_file_new(sink_files *self, const char *name, format kind) {
     file->format = kind;
     file->fd = -1;
     char *piece = sink_path_piece_of_part(name);
-    file->compression = compression_of_path(piece != NULL ? piece : name);
+    file->compression = compression_of_path(piece != nullptr ? piece : name);
     free(piece);
     self->files = memory_grow(self->files, &self->file_capacity, self->file_count + 1, sizeof file);
     self->files[self->file_count++] = file;
@@ -55,9 +55,9 @@ bool sink_refuse_input(sink_files *self, const char *name, error *err) {
 
 static bool open_descriptor(sink_files *self, sink_file *file, error *err) {
     bool create = !file->claimed;
-    bool confined = self->fixed == NULL;
+    bool confined = self->fixed == nullptr;
     if (create && !sink_refuse_input(self, file->name, err)) return false;
-    int parent = sink_path_open_parent(self->root_fd, file->name, create, NULL);
+    int parent = sink_path_open_parent(self->root_fd, file->name, create, nullptr);
     if (parent >= 0) {
         int flags = O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY | (create ? O_CREAT : 0);
         file->fd =
@@ -103,7 +103,7 @@ static bool changed_under_us(const sink_file *file, error *err) {
 }
 
 bool sink_file_reopen(sink_files *self, sink_file *file, error *err) {
-    file_facts facts = {0};
+    file_facts facts = {};
     if (file->fd >= 0) return true;
     if (!sink_file_open(self, file, &facts, err)) return false;
     file->watched = true;
@@ -131,16 +131,16 @@ static bool put_raw(sink_files *self, sink_file *file, span bytes, error *err) {
 
 static bool put_compressed(sink_files *self, sink_file *file, span bytes, bool end_frame,
                            error *err) {
-    if (self->in_frame != NULL && self->in_frame != file &&
-        !put_compressed(self, self->in_frame, (span){0}, true, err)) {
+    if (self->in_frame != nullptr && self->in_frame != file &&
+        !put_compressed(self, self->in_frame, (span){}, true, err)) {
         return false;
     }
     compressor **shared = &self->compressors[file->compression];
-    if (*shared == NULL) *shared = compressor_new(file->compression, err);
-    self->in_frame = end_frame ? NULL : file;
+    if (*shared == nullptr) *shared = compressor_new(file->compression, err);
+    self->in_frame = end_frame ? nullptr : file;
     buffer *out = &self->compressed;
     buffer_reset(out, KEPT_BUFFER_BYTES);
-    return *shared != NULL &&
+    return *shared != nullptr &&
            compressor_write(*shared, bytes.data, bytes.length, end_frame, out, err) &&
            put_raw(self, file, (span){out->data, out->length}, err);
 }
@@ -152,7 +152,7 @@ static bool put(sink_files *self, sink_file *file, span bytes, error *err) {
 }
 
 static bool end_frame(sink_files *self, sink_file *file, error *err) {
-    return self->in_frame != file || put_compressed(self, file, (span){0}, true, err);
+    return self->in_frame != file || put_compressed(self, file, (span){}, true, err);
 }
 
 bool sink_file_write(sink_files *self, sink_file *file, span body, error *err) {
@@ -178,7 +178,7 @@ static bool accept_size(sink_file *file, uint64_t size, error *err) {
 }
 
 bool sink_file_settle(sink_files *self, sink_file *file, error *err) {
-    file_facts facts = {0};
+    file_facts facts = {};
     if (!file->dirty) return true;
     if (!end_frame(self, file, err) || !look(file, &facts, err)) return false;
     if (facts.is_deleted) {
@@ -228,7 +228,7 @@ static bool unclaim(sink_files *self, sink_file *file, error *err) {
 
 bool sink_file_watch(sink_files *self, sink_file *file, error *err) {
     if (!file->claimed || file->watched) return true;
-    file_facts facts = {0};
+    file_facts facts = {};
     bool in_place = mark_look(self->root_fd, file->name, &facts) &&
                     mark_same_file(facts.birth, file->mark.birth);
     if (in_place && facts.size == file->mark.length) {

@@ -16,7 +16,7 @@ enum { MAX_HELD_BYTES = 8 << 20, WORTH_WRITING_BYTES = 64 << 10 };
 
 static bool open_root(sink_files *self, const char *path, error *err) {
     const char *dir = option_text(self->host->options, "dir", "");
-    if (path != NULL) {
+    if (path != nullptr) {
         self->prefix = text_copy_length(path, (size_t)(sink_path_base(path) - path));
     } else {
         self->prefix = text_format("%s%s", dir, *sink_path_base(dir) != '\0' ? "/" : "");
@@ -25,13 +25,14 @@ static bool open_root(sink_files *self, const char *path, error *err) {
     if (files_make_directory(root, 0777, self->host->durable)) {
         self->root_fd = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     }
-    if (self->root_fd >= 0) self->real_root = realpath(root, NULL);
-    return self->real_root != NULL || error_system(err, "cannot write in the directory %s", root);
+    if (self->root_fd >= 0) self->real_root = realpath(root, nullptr);
+    return self->real_root != nullptr ||
+           error_system(err, "cannot write in the directory %s", root);
 }
 
 static bool start_target(sink_files *self, sink_target *target, error *err) {
     if (sink_rolls(self)) return sink_series_start(self, target, err);
-    if (target->file == NULL) {
+    if (target->file == nullptr) {
         target->file = sink_file_new(self, target->name, sink_format(self->host, target->name));
     }
     // A fixed path is refused before anything runs, but stays as it is until then.
@@ -47,19 +48,19 @@ sink_files *sink_files_open(connector_host *host, const char *path, error *err) 
     self->append = option_flag(host->options, "append", false);
     self->roll_bytes = (uint64_t)option_number(host->options, "roll.bytes", 0);
     self->roll_ms = (int64_t)option_number(host->options, "roll.time", 0);
-    sink_target *fixed = path != NULL ? sink_target_named(self, sink_path_base(path)) : NULL;
+    sink_target *fixed = path != nullptr ? sink_target_named(self, sink_path_base(path)) : nullptr;
     self->fixed = fixed;
-    if (open_root(self, path, err) && (fixed == NULL || sink_target_reserve(self, fixed, err)) &&
-        sink_recover(self, err) && (fixed == NULL || start_target(self, fixed, err))) {
+    if (open_root(self, path, err) && (fixed == nullptr || sink_target_reserve(self, fixed, err)) &&
+        sink_recover(self, err) && (fixed == nullptr || start_target(self, fixed, err))) {
         return self;
     }
     sink_files_close(self);
-    return NULL;
+    return nullptr;
 }
 
 // A piece is new, and a computed path is not known before its first event.
 bool sink_files_check_header(sink_files *self, span header, error *err) {
-    if (self->fixed == NULL || sink_rolls(self)) return true;
+    if (self->fixed == nullptr || sink_rolls(self)) return true;
     sink_file *file = self->fixed->file;
     if (file->claimed) {
         return sink_file_reopen(self, file, err) &&
@@ -78,7 +79,7 @@ static bool add_events(sink_files *self, sink_file *file, const sink_events *eve
     size_t held_before = file->header.length + file->held.length;
     if (file->header.length == 0)
         buffer_append(&file->header, events->header, events->header_length);
-    bool at_once = self->fixed != NULL && (file->claimed || file->series == NULL);
+    bool at_once = self->fixed != nullptr && (file->claimed || file->series == nullptr);
     if (at_once && !file->queued && layout_is_verbatim(file->format)) {
         bool written = sink_claim(self, &file, 1, err) && sink_file_reopen(self, file, err) &&
                        sink_file_write(self, file, body, err);
@@ -98,7 +99,7 @@ static bool add_to_series(sink_files *self, sink_target *series, sink_events res
     while (rest.count > 0) {
         sink_events next = rest;
         sink_file *piece = sink_series_place(self, series, &rest, &next.count, err);
-        if (piece == NULL) return false;
+        if (piece == nullptr) return false;
         next.length = 0;
         for (size_t i = 0; i < next.count; i++) next.length += next.lengths[i];
         if (!add_events(self, piece, &next, err)) return false;
@@ -111,10 +112,10 @@ static bool add_to_series(sink_files *self, sink_target *series, sink_events res
 
 bool sink_files_write(sink_files *self, const sink_events *events, error *err) {
     sink_target *target = self->fixed;
-    if (target == NULL) {
+    if (target == nullptr) {
         if (events->count == 0) return true;
         target = sink_target_at(self, events->target);
-        if (target->reserved == NULL &&
+        if (target->reserved == nullptr &&
             !(sink_target_reserve(self, target, err) && start_target(self, target, err))) {
             return false;
         }
@@ -135,7 +136,7 @@ static bool checkpoint_file(sink_files *self, sink_file *file, bool last, error 
     bool was_written = file->dirty || file->changed;
     if (!sink_file_settle(self, file, err)) return false;
     file->watched = false;
-    if (file->series != NULL && !file->finishing &&
+    if (file->series != nullptr && !file->finishing &&
         (last || !sink_rolls(self) || sink_piece_is_due(self, file))) {
         return sink_piece_finish(self, file, err);
     }
@@ -144,7 +145,7 @@ static bool checkpoint_file(sink_files *self, sink_file *file, bool last, error 
     if (!sink_file_watch(self, file, err)) return false;
     file->watched = false; // the next write may be a long time coming
     // An idle computed file makes room for a busy one.
-    return was_written || self->fixed != NULL || sink_file_close(self, file, err);
+    return was_written || self->fixed != nullptr || sink_file_close(self, file, err);
 }
 
 // Takes the marks, and hands finished pieces to the committer.
@@ -153,7 +154,7 @@ static void collect(sink_files *self, notes *marks) {
     for (size_t i = 0; i < self->file_count; i++) {
         sink_file *file = self->files[i];
         if (file->changed) mark_put(marks, SLOT_CHECKPOINT, file->name, &file->mark);
-        if (file->changed && file->series != NULL) {
+        if (file->changed && file->series != nullptr) {
             mark_put_series(marks, file->series->name, file->series->last_piece);
         }
         file->changed = false;
@@ -169,7 +170,7 @@ static void collect(sink_files *self, notes *marks) {
 
 // Spares the next run from keeping a copy of what it cuts.
 static bool save_own_ends(sink_files *self, error *err) {
-    notes ends = {0};
+    notes ends = {};
     for (size_t i = 0; i < self->file_count; i++) {
         const sink_file *file = self->files[i];
         if (file->changed && !file->has_other_writer && file->mark.piece == 0) {
@@ -185,7 +186,7 @@ bool sink_files_prepare(sink_files *self, checkpoint_reason reason, notes *marks
     bool last = reason != CHECKPOINT_RUNNING;
     FOR_EACH_NAME(renamed, &self->renaming) mark_remove(marks, renamed);
     self->renaming.length = 0;
-    if (self->fixed != NULL && !sink_rolls(self)) queue_idle_file(self, self->fixed->file, last);
+    if (self->fixed != nullptr && !sink_rolls(self)) queue_idle_file(self, self->fixed->file, last);
     if (!sink_flush_queued(self, err)) return false;
     for (size_t i = 0; i < self->file_count; i++) {
         if (!checkpoint_file(self, self->files[i], last, err)) return false;
@@ -194,7 +195,7 @@ bool sink_files_prepare(sink_files *self, checkpoint_reason reason, notes *marks
     collect(self, marks);
     sync_set_free(&self->syncing);
     self->syncing = self->unsynced;
-    self->unsynced = (sync_set){0};
+    self->unsynced = (sync_set){};
     return true;
 }
 
@@ -205,7 +206,7 @@ bool sink_files_sync(sink_files *self, error *err) {
 
 // The next checkpoint drops the parts' marks, so the renames are synced before it.
 bool sink_files_committed(sink_files *self, error *err) {
-    sync_set *unsynced = self->host->durable ? &self->syncing : NULL;
+    sync_set *unsynced = self->host->durable ? &self->syncing : nullptr;
     FOR_EACH_NAME(part, &self->renaming) {
         fault_pass(FAULT_FILE_FINISHED);
         if (!sink_piece_publish(self, part, unsynced, err)) return false;

@@ -31,7 +31,7 @@ bool mark_look(int fd, const char *name, file_facts *out) {
 }
 
 bool mark_fingerprint(int fd, uint64_t length, uint64_t *out) {
-    char ends[2 * FINGERPRINT_END_BYTES] = {0};
+    char ends[2 * FINGERPRINT_END_BYTES] = {};
     size_t size = length < FINGERPRINT_END_BYTES ? length : FINGERPRINT_END_BYTES;
     if (size > 0 && (pread(fd, ends, size, 0) < 0 ||
                      pread(fd, ends + size, size, (off_t)(length - size)) < 0)) {
@@ -44,7 +44,7 @@ bool mark_fingerprint(int fd, uint64_t length, uint64_t *out) {
 // A NULL `value` removes the note.
 static void change_note(notes *changes, const char *prefix, const char *name, const char *value) {
     char *key = text_format("%s%s", prefix, name);
-    if (value != NULL) {
+    if (value != nullptr) {
         notes_set(changes, key, value, strlen(value));
     } else {
         notes_remove(changes, key);
@@ -53,7 +53,7 @@ static void change_note(notes *changes, const char *prefix, const char *name, co
 }
 
 static const char *after_prefix(const char *key, const char *prefix) {
-    return strncmp(key, prefix, strlen(prefix)) == 0 ? key + strlen(prefix) : NULL;
+    return strncmp(key, prefix, strlen(prefix)) == 0 ? key + strlen(prefix) : nullptr;
 }
 
 void mark_put(notes *changes, mark_slot slot, const char *name, mark *self) {
@@ -71,7 +71,7 @@ void mark_put(notes *changes, mark_slot slot, const char *name, mark *self) {
         self->piece_bytes,
         (uint64_t)self->period_end_ms,
     };
-    buffer value = {0};
+    buffer value = {};
     for (size_t i = 0; i < MARK_NUMBERS; i++) buffer_printf(&value, "%" PRIu64 " ", numbers[i]);
     buffer_append_text(&value, format_name(self->layout.format));
     change_note(changes, SLOT_PREFIXES[slot], name, buffer_text(&value));
@@ -79,15 +79,15 @@ void mark_put(notes *changes, mark_slot slot, const char *name, mark *self) {
 }
 
 void mark_remove(notes *changes, const char *name) {
-    change_note(changes, SLOT_PREFIXES[SLOT_CLAIM], name, NULL);
-    change_note(changes, SLOT_PREFIXES[SLOT_CHECKPOINT], name, NULL);
-    change_note(changes, OWN_END_PREFIX, name, NULL);
+    change_note(changes, SLOT_PREFIXES[SLOT_CLAIM], name, nullptr);
+    change_note(changes, SLOT_PREFIXES[SLOT_CHECKPOINT], name, nullptr);
+    change_note(changes, OWN_END_PREFIX, name, nullptr);
 }
 
 const char *mark_read(const note *saved, mark *out) {
     const char *name = after_prefix(saved->key, SLOT_PREFIXES[SLOT_CLAIM]);
-    if (name == NULL) name = after_prefix(saved->key, SLOT_PREFIXES[SLOT_CHECKPOINT]);
-    if (name == NULL) return NULL;
+    if (name == nullptr) name = after_prefix(saved->key, SLOT_PREFIXES[SLOT_CHECKPOINT]);
+    if (name == nullptr) return nullptr;
     uint64_t numbers[MARK_NUMBERS];
     char *rest = (char *)saved->value;
     for (size_t i = 0; i < MARK_NUMBERS; i++) numbers[i] = strtoull(rest, &rest, 10);
@@ -113,7 +113,7 @@ void mark_put_series(notes *changes, const char *name, uint64_t last_piece) {
 }
 
 const char *mark_read_series(const note *saved, uint64_t *last_piece) {
-    *last_piece = strtoull(saved->value, NULL, 10);
+    *last_piece = strtoull(saved->value, nullptr, 10);
     return after_prefix(saved->key, SERIES_PREFIX);
 }
 
@@ -132,7 +132,7 @@ bool mark_has_own_end(const notes *saved, const char *name, int fd, uint64_t siz
     const char *noted = notes_get(saved, key);
     free(key);
     uint64_t fingerprint = 0;
-    if (noted == NULL || !mark_fingerprint(fd, size, &fingerprint)) return false;
+    if (noted == nullptr || !mark_fingerprint(fd, size, &fingerprint)) return false;
     char *value = end_text(size, fingerprint);
     bool is_same = strcmp(noted, value) == 0;
     free(value);

@@ -1,7 +1,6 @@
 // What the file sink remembers about a file from one run to the next, and how it knows the file.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/notes.h"

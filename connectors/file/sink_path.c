@@ -25,7 +25,7 @@ static const char PART_SUFFIX[] = ".part";
 
 static const char *refusal(const char *path, size_t length) {
     if (length == 0) return "is empty";
-    if (memchr(path, '\0', length) != NULL) return "holds a NUL byte";
+    if (memchr(path, '\0', length) != nullptr) return "holds a NUL byte";
     if (length > MAX_PATH_BYTES) return "is longer than 1024 bytes";
     if (path[0] == '/') return "is absolute; give the sink a `dir` and return a path inside it";
     for (size_t start = 0, end = 0; end <= length; end++) {
@@ -40,12 +40,12 @@ static const char *refusal(const char *path, size_t length) {
         }
         start = end + 1;
     }
-    return NULL;
+    return nullptr;
 }
 
 bool sink_path_check(const char *path, size_t length, error *err) {
     const char *reason = refusal(path, length);
-    if (reason == NULL) return true;
+    if (reason == nullptr) return true;
     bool cut = length > SHOWN_BYTES;
     int shown = cut ? SHOWN_BYTES : (int)length;
     while (cut && shown > 0 && (path[shown] & 0xc0) == 0x80) shown--; // not inside a character
@@ -53,7 +53,7 @@ bool sink_path_check(const char *path, size_t length, error *err) {
 }
 
 char *sink_path_normal(const char *path) {
-    buffer name = {0};
+    buffer name = {};
     while (*path != '\0') {
         size_t size = strcspn(path, "/");
         if (size > 1 || (size == 1 && *path != '.')) {
@@ -68,7 +68,7 @@ char *sink_path_normal(const char *path) {
 
 const char *sink_path_base(const char *name) {
     const char *slash = strrchr(name, '/');
-    return slash != NULL ? slash + 1 : name;
+    return slash != nullptr ? slash + 1 : name;
 }
 
 static int open_child(int parent, const char *name, bool create) {
@@ -82,7 +82,7 @@ int sink_path_open_parent(int root_fd, const char *name, bool create, sync_set *
     int fd = fcntl(root_fd, F_DUPFD_CLOEXEC, 0);
     while (fd >= 0) {
         int child = -1;
-        if (unsynced == NULL || sync_set_add(unsynced, fd)) {
+        if (unsynced == nullptr || sync_set_add(unsynced, fd)) {
             size_t size = strcspn(name, "/");
             if (name[size] == '\0') break;
             char *step = text_copy_length(name, size);
@@ -102,7 +102,7 @@ static size_t stem_length(const char *name) {
     const char *end = base + strlen(base);
     for (int dots = compression_of_path(base) == COMPRESSION_NONE ? 1 : 2; dots > 0; dots--) {
         const char *dot = memrchr(base, '.', (size_t)(end - base));
-        if (dot != NULL && dot != base) end = dot;
+        if (dot != nullptr && dot != base) end = dot;
     }
     return (size_t)(end - name);
 }
@@ -126,7 +126,7 @@ char *sink_path_part(const char *piece) {
 char *sink_path_piece_of_part(const char *name) {
     const char *base = sink_path_base(name);
     int inner = (int)strlen(base) - 1 - (int)strlen(PART_SUFFIX);
-    if (base[0] != '.' || inner < 1 || strcmp(base + 1 + inner, PART_SUFFIX) != 0) return NULL;
+    if (base[0] != '.' || inner < 1 || strcmp(base + 1 + inner, PART_SUFFIX) != 0) return nullptr;
     return text_format("%.*s%.*s", (int)(base - name), name, inner, base + 1);
 }
 
@@ -144,13 +144,13 @@ static bool strip_shape(const char *text, size_t *end, const char *shape) {
 
 char *sink_path_series(const char *name, uint64_t *number) {
     char *piece = sink_path_piece_of_part(name);
-    if (piece != NULL) name = piece;
+    if (piece != nullptr) name = piece;
     size_t extension = stem_length(name);
     size_t stem = extension;
-    char *series = NULL;
+    char *series = nullptr;
     strip_shape(name, &stem, TIME_SHAPE);
     if (strip_shape(name, &stem, NUMBER_SHAPE)) {
-        *number = strtoull(name + stem + 1, NULL, 10);
+        *number = strtoull(name + stem + 1, nullptr, 10);
         series = text_format("%.*s%s", (int)stem, name, name + extension);
     }
     free(piece);

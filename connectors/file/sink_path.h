@@ -1,7 +1,6 @@
 // Names of output files, relative to the sink's directory. Callers free the strings they are given.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

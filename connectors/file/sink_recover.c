@@ -10,9 +10,9 @@
 static void load(sink_files *self, const note *saved) {
     mark stored;
     const char *name = mark_read(saved, &stored);
-    if (name != NULL) {
+    if (name != nullptr) {
         sink_target *target = sink_target_named(self, name);
-        if (target->file == NULL) target->file = sink_file_new(self, name, FORMAT_AUTO);
+        if (target->file == nullptr) target->file = sink_file_new(self, name, FORMAT_AUTO);
         if (stored.serial < target->file->mark.serial) return;
         target->file->mark = stored;
         target->file->format = stored.layout.format;
@@ -20,18 +20,18 @@ static void load(sink_files *self, const note *saved) {
     }
     uint64_t last_piece;
     name = mark_read_series(saved, &last_piece);
-    if (name != NULL) sink_target_named(self, name)->last_piece = last_piece;
+    if (name != nullptr) sink_target_named(self, name)->last_piece = last_piece;
 }
 
 static void forget(sink_file *file, notes *changes) {
     mark_remove(changes, file->name);
-    file->mark = (mark){0};
+    file->mark = (mark){};
 }
 
 static void resume_piece(sink_files *self, sink_file *piece) {
     uint64_t number;
     char *series = sink_path_series(piece->name, &number);
-    sink_target_named(self, piece->name)->file = NULL;
+    sink_target_named(self, piece->name)->file = nullptr;
     piece->series = sink_target_named(self, series);
     piece->series->piece = piece;
     piece->queued = true;
@@ -67,7 +67,7 @@ static bool recover_file(sink_files *self, sink_file *file, notes *changes, erro
         forget(file, changes);
         return true;
     }
-    bool is_fixed = self->fixed != NULL && self->fixed->file == file;
+    bool is_fixed = self->fixed != nullptr && self->fixed->file == file;
     // An undisturbed run would have made it only for an event, and that may now go elsewhere.
     if (known.state == MARK_OPEN && known.length == 0 && mark_same_file(known.birth, facts.birth) &&
         (known.piece > 0 || !(is_fixed || self->append))) {
@@ -93,7 +93,7 @@ static bool save_removals(sink_files *self, const notes *changes, error *err) {
 bool sink_recover(sink_files *self, error *err) {
     note saved;
     for (size_t cursor = 0; notes_next(&self->host->saved, &cursor, &saved);) load(self, &saved);
-    notes changes = {0};
+    notes changes = {};
     bool recovered = true;
     for (size_t i = 0; recovered && i < self->file_count; i++) {
         recovered = recover_file(self, self->files[i], &changes, err);

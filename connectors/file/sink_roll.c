@@ -39,7 +39,7 @@ static void note_entry(sink_files *self, const char *directory, const char *entr
     char *name = text_format("%s%s", directory, entry);
     uint64_t number;
     char *series = sink_path_series(name, &number);
-    if (series != NULL && (self->fixed == NULL || strcmp(series, self->fixed->name) == 0)) {
+    if (series != nullptr && (self->fixed == nullptr || strcmp(series, self->fixed->name) == 0)) {
         buffer_append(&sink_target_named(self, series)->found, name, strlen(name) + 1);
     }
     free(series);
@@ -53,9 +53,9 @@ static bool list_directory(sink_files *self, const char *name, error *err) {
     free(key);
     if (directory->listed) return true;
     directory->listed = true;
-    int parent = sink_path_open_parent(self->root_fd, name, false, NULL);
-    struct dirent **entries = NULL;
-    int count = parent < 0 ? -1 : scandirat(parent, ".", &entries, NULL, alphasort);
+    int parent = sink_path_open_parent(self->root_fd, name, false, nullptr);
+    struct dirent **entries = nullptr;
+    int count = parent < 0 ? -1 : scandirat(parent, ".", &entries, nullptr, alphasort);
     if (parent >= 0) close(parent);
     for (int i = 0; i < count; i++) {
         note_entry(self, directory->name, entries[i]->d_name);
@@ -68,7 +68,7 @@ static bool list_directory(sink_files *self, const char *name, error *err) {
 
 bool sink_remove(sink_files *self, const char *name, error *err) {
     if (!sink_refuse_input(self, name, err)) return false;
-    sync_set *unsynced = self->host->durable ? &self->unsynced : NULL;
+    sync_set *unsynced = self->host->durable ? &self->unsynced : nullptr;
     int parent = sink_path_open_parent(self->root_fd, name, false, unsynced);
     int fd = openat(parent, sink_path_base(name), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     bool removed;
@@ -87,7 +87,7 @@ bool sink_remove(sink_files *self, const char *name, error *err) {
 static bool is_unclaimed_part(const sink_files *self, const char *name) {
     char *piece = sink_path_piece_of_part(name);
     file_facts facts;
-    bool unclaimed = piece != NULL && mark_look(self->root_fd, name, &facts) && facts.size == 0;
+    bool unclaimed = piece != nullptr && mark_look(self->root_fd, name, &facts) && facts.size == 0;
     free(piece);
     return unclaimed;
 }
@@ -110,7 +110,7 @@ static bool meet_piece(sink_files *self, sink_target *series, const char *name, 
 bool sink_series_start(sink_files *self, sink_target *series, error *err) {
     char *first = sink_path_piece(series->name, series->last_piece + 1, self->roll_ms > 0 ? 0 : -1);
     bool started = sink_refuse_input(self, first, err) &&
-                   (self->fixed == NULL || lock_series(self, series, err)) &&
+                   (self->fixed == nullptr || lock_series(self, series, err)) &&
                    list_directory(self, series->name, err);
     free(first);
     // All are checked before any is removed.
@@ -124,7 +124,7 @@ static sink_file *start_piece(sink_files *self, sink_target *series, const sink_
                               error *err) {
     if (series->last_piece == MAX_PIECES) {
         error_set(err, "%s%s has used all its piece numbers", self->prefix, series->name);
-        return NULL;
+        return nullptr;
     }
     int64_t start_ms = self->roll_ms > 0 ? clock_wall_ms() / self->roll_ms * self->roll_ms : -1;
     char *name = sink_path_piece(series->name, ++series->last_piece, start_ms);
@@ -137,7 +137,7 @@ static sink_file *start_piece(sink_files *self, sink_target *series, const sink_
     bool allowed = sink_refuse_input(self, name, err);
     free(part);
     free(name);
-    return allowed ? piece : NULL;
+    return allowed ? piece : nullptr;
 }
 
 static bool has_room(const sink_files *self, const sink_file *piece, size_t size) {
@@ -148,12 +148,12 @@ sink_file *sink_series_place(sink_files *self, sink_target *series, const sink_e
                              size_t *count, error *err) {
     size_t size = layout_event_size(events->format, events->lengths[0]);
     sink_file *piece = series->piece;
-    if (piece != NULL && (!has_room(self, piece, size) || sink_piece_is_due(self, piece)) &&
+    if (piece != nullptr && (!has_room(self, piece, size) || sink_piece_is_due(self, piece)) &&
         !sink_piece_finish(self, piece, err)) {
-        return NULL;
+        return nullptr;
     }
-    if (series->piece == NULL) piece = start_piece(self, series, events, err);
-    if (piece == NULL) return NULL;
+    if (series->piece == nullptr) piece = start_piece(self, series, events, err);
+    if (piece == nullptr) return nullptr;
     piece->mark.piece_bytes += size;
     for (*count = 1; *count < events->count; ++*count) {
         size = layout_event_size(events->format, events->lengths[*count]);
@@ -169,7 +169,7 @@ bool sink_piece_is_due(const sink_files *self, const sink_file *piece) {
 
 bool sink_piece_finish(sink_files *self, sink_file *piece, error *err) {
     piece->finishing = true;
-    if (piece->series->piece == piece) piece->series->piece = NULL;
+    if (piece->series->piece == piece) piece->series->piece = nullptr;
     return piece->queued || sink_file_end(self, piece, err);
 }
 

@@ -54,5 +54,5 @@ bool sync_set_run(sync_set *self) {
 void sync_set_free(sync_set *self) {
     for (size_t i = 0; i < self->count; i++) close(self->items[i].fd);
     free(self->items);
-    *self = (sync_set){0};
+    *self = (sync_set){};
 }

@@ -1,7 +1,6 @@
 // Files and directories that must reach the disk before a commit. A zeroed set is empty and ready.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 

@@ -32,7 +32,7 @@ static void grow(sink_files *self) {
     self->bucket_count = old_count > 0 ? 2 * old_count : FIRST_BUCKET_COUNT;
     self->buckets = memory_zeroed(self->bucket_count, sizeof *self->buckets);
     for (size_t i = 0; i < old_count; i++) {
-        for (sink_target *target = old[i], *next; target != NULL; target = next) {
+        for (sink_target *target = old[i], *next; target != nullptr; target = next) {
             next = target->next;
             insert(self, target);
         }
@@ -41,14 +41,14 @@ static void grow(sink_files *self) {
 }
 
 static sink_target *find(const sink_files *self, const char *name) {
-    sink_target *target = self->bucket_count > 0 ? *bucket_of(self, name) : NULL;
-    while (target != NULL && strcmp(target->name, name) != 0) target = target->next;
+    sink_target *target = self->bucket_count > 0 ? *bucket_of(self, name) : nullptr;
+    while (target != nullptr && strcmp(target->name, name) != 0) target = target->next;
     return target;
 }
 
 sink_target *sink_target_named(sink_files *self, const char *name) {
     sink_target *target = find(self, name);
-    if (target != NULL) return target;
+    if (target != nullptr) return target;
     if (self->target_count++ == self->bucket_count) grow(self);
     target = memory_zeroed(1, sizeof *target);
     target->name = text_copy(name);
@@ -58,7 +58,7 @@ sink_target *sink_target_named(sink_files *self, const char *name) {
 
 sink_target *sink_target_at(sink_files *self, const char *path) {
     sink_target *target = find(self, path);
-    if (target != NULL) return target;
+    if (target != nullptr) return target;
     char *name = sink_path_normal(path);
     target = sink_target_named(self, name);
     free(name);
@@ -73,7 +73,7 @@ bool sink_target_reserve(sink_files *self, sink_target *target, error *err) {
     char *path = text_format("%s/%s", self->real_root, target->name);
     pthread_mutex_lock(&reserved_lock);
     char **holder = tsearch(path, &reserved_paths, compare_paths);
-    bool taken = holder == NULL || *holder != path;
+    bool taken = holder == nullptr || *holder != path;
     pthread_mutex_unlock(&reserved_lock);
     if (!taken) {
         target->reserved = path;
@@ -87,9 +87,10 @@ bool sink_target_reserve(sink_files *self, sink_target *target, error *err) {
 void sink_targets_free(sink_files *self) {
     pthread_mutex_lock(&reserved_lock);
     for (size_t i = 0; i < self->bucket_count; i++) {
-        for (sink_target *target = self->buckets[i], *next; target != NULL; target = next) {
+        for (sink_target *target = self->buckets[i], *next; target != nullptr; target = next) {
             next = target->next;
-            if (target->reserved != NULL) tdelete(target->reserved, &reserved_paths, compare_paths);
+            if (target->reserved != nullptr)
+                tdelete(target->reserved, &reserved_paths, compare_paths);
             buffer_free(&target->found);
             free(target->reserved);
             free(target->name);

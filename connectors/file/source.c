@@ -40,16 +40,16 @@ static bool is_word(const options *given, const char *name, const char *word) {
 }
 
 bool file_source_check(const options *given, format kind, error *err) {
-    for (const option *each = NULL; (each = option_next(given, "path", each)) != NULL;) {
+    for (const option *each = nullptr; (each = option_next(given, "path", each)) != nullptr;) {
         if (each->length == 0 || strlen(each->text) != each->length) {
             return error_set(err, "a path cannot be empty, or hold a zero byte");
         }
     }
-    if (option_text(given, "start", NULL) != NULL && !is_word(given, "start", "earliest") &&
+    if (option_text(given, "start", nullptr) != nullptr && !is_word(given, "start", "earliest") &&
         !is_word(given, "start", "latest")) {
         return error_set(err, "`start` must be \"earliest\", \"latest\" or a byte offset");
     }
-    if (option_text(given, "stop", NULL) != NULL && !is_word(given, "stop", "latest")) {
+    if (option_text(given, "stop", nullptr) != nullptr && !is_word(given, "stop", "latest")) {
         return error_set(err, "`stop` must be \"latest\" or a byte offset");
     }
     return parsing_check(given, kind, err);
@@ -57,7 +57,7 @@ bool file_source_check(const options *given, format kind, error *err) {
 
 static uint64_t unread_bytes(const input_file *file) {
     uint64_t at = file->place.frame.offset;
-    if (file->input != NULL) {
+    if (file->input != nullptr) {
         at = reader_intake(file->input)->at;
     } else if (compression_of_path(file->path) != COMPRESSION_NONE) {
         at = 0;
@@ -78,7 +78,7 @@ static bool scan(file_source *self, error *err) {
         if (file->due || file == self->visits.file) total += unread_bytes(file);
     }
     self->total_bytes = total;
-    if (self->visits.follow && table->missing != NULL && table->missing != self->awaited) {
+    if (self->visits.follow && table->missing != nullptr && table->missing != self->awaited) {
         log_printf(LOG_INFO, "waiting for %s to appear", table->missing);
         self->awaited = table->missing;
     }
@@ -87,12 +87,12 @@ static bool scan(file_source *self, error *err) {
 
 static bool require_input(const file_source *self, error *err) {
     const file_table *table = &self->table;
-    if (table->missing == NULL || self->host->follow) return true;
+    if (table->missing == nullptr || self->host->follow) return true;
     for (size_t i = 0; i < table->count; i++) {
         const input_file *file = table->files[i];
         if (file->rotated && file->due && unread_bytes(file) > 0) return true;
     }
-    if (option_next(self->host->options, "exclude", NULL) != NULL) {
+    if (option_next(self->host->options, "exclude", nullptr) != nullptr) {
         return error_set(err, "no file matches %s, but for those in `exclude`", table->missing);
     }
     if (glob_has_wildcards(table->missing))
@@ -122,7 +122,7 @@ static bool begin_run(file_source *self, error *err) {
     connector_host *host = self->host;
     notes *changes = &self->table.changes;
     if (!scan(self, err) || !require_input(self, err)) return false;
-    if (notes_get(&host->saved, STARTED) != NULL) return true;
+    if (notes_get(&host->saved, STARTED) != nullptr) return true;
     apply_start(self);
     if (host->durable) notes_set(changes, STARTED, "yes", strlen("yes"));
     // Where "latest" was must outlast a crash, or what is written meanwhile would be skipped.
@@ -157,12 +157,12 @@ static void *source_open(connector_host *host, error *err) {
     self->watch = self->visits.follow ? file_watch_open() : (file_watch){.events = -1};
     if (parsing_read(&self->rules, host->options, host->format, err) &&
         file_table_open(&self->table, host, &self->rules.settings, err) &&
-        (self->alarm = waker_new(host, err)) != NULL && begin_run(self, err)) {
+        (self->alarm = waker_new(host, err)) != nullptr && begin_run(self, err)) {
         self->watch.hinted = true; // a change before the first watch sent no event
         return self;
     }
     source_close(self);
-    return NULL;
+    return nullptr;
 }
 
 static bool scan_if_due(file_source *self, error *err) {
@@ -182,14 +182,14 @@ static input_file *next_in_round(file_source *self) {
         input_file *file = self->table.files[self->cursor++];
         if (!file->forgotten && (file->due || file->look_ms <= now_ms)) return file;
     }
-    return NULL;
+    return nullptr;
 }
 
 // Does one piece of work on the files. `*idle` is set when a whole round has found none.
 static bool take_step(file_source *self, batch *out, bool *idle, error *err) {
-    if (self->visits.file != NULL) return visit_continue(&self->visits, out, err);
+    if (self->visits.file != nullptr) return visit_continue(&self->visits, out, err);
     input_file *file = next_in_round(self);
-    if (file != NULL) {
+    if (file != nullptr) {
         self->round_was_busy = true;
         return visit_begin(&self->visits, file, err);
     }
@@ -214,7 +214,7 @@ static bool has_reached_end(const file_source *self) {
         if (!file->at_stop && file->scan == table->scan && file->gone_ms == 0) return false;
         stopped += file->at_stop;
     }
-    return table->missing == NULL && stopped + self->streams.count > 0;
+    return table->missing == nullptr && stopped + self->streams.count > 0;
 }
 
 static read_result rest(file_source *self, int64_t wake_ms, error *err) {
@@ -301,8 +301,8 @@ static void source_progress(void *state, uint64_t *done, uint64_t *total) {
 static bool source_reset(connector_host *host, int64_t to_ms, notes *out, error *err) {
     notes_set(out, STARTED, "yes", strlen("yes"));
     if (to_ms == RESET_EARLIEST) return true;
-    parsing rules = {0};
-    file_table table = {0};
+    parsing rules = {};
+    file_table table = {};
     bool scanned = parsing_read(&rules, host->options, host->format, err) &&
                    file_table_open(&table, host, &rules.settings, err) &&
                    file_table_scan(&table, err);

@@ -3,10 +3,10 @@
 #include <ctype.h>
 
 void copy_finder_reset(copy_finder *self) {
-    if (self->by_path.slots == NULL) return;
+    if (self->by_path.slots == nullptr) return;
     file_index_free(&self->by_path);
     file_index_free(&self->by_head);
-    *self = (copy_finder){0};
+    *self = (copy_finder){};
 }
 
 static size_t head_length(const input_file *file) {
@@ -23,7 +23,7 @@ static uint64_t key_of_head(uint64_t head, const char *path) {
 }
 
 static void index_table(copy_finder *self, const file_table *table) {
-    if (self->by_path.slots != NULL) return;
+    if (self->by_path.slots != nullptr) return;
     self->by_path = file_index_new(table->count);
     self->by_head = file_index_new(table->count);
     for (size_t i = 0; i < table->count; i++) {
@@ -37,7 +37,7 @@ static void index_table(copy_finder *self, const file_table *table) {
 }
 
 static buffer read_head(const file_table *table, const input_file *file) {
-    buffer head = {0};
+    buffer head = {};
     reader_peek(table->settings, file->path, file->fd, file->looked.size, &head);
     return head;
 }
@@ -49,7 +49,7 @@ static bool starts_like(const buffer *head, const input_file *other) {
 
 // Equal contents alone are no proof: two deliveries of the same data are both to be read.
 static bool may_come_from(const input_file *file, const input_file *gone) {
-    if (gone == NULL || gone->forgotten || gone->gone_ms == 0) return false;
+    if (gone == nullptr || gone->forgotten || gone->gone_ms == 0) return false;
     bool overwritten = gone->identity.inode == 0;
     if (strcmp(file->path, gone->path) == 0) return !overwritten && gone->gone_ms == file->found_ms;
     if (compression_of_path(gone->path) != COMPRESSION_NONE) return false;
@@ -59,9 +59,9 @@ static bool may_come_from(const input_file *file, const input_file *gone) {
 input_file *copy_finder_find_gone(copy_finder *self, const file_table *table,
                                   const input_file *file) {
     index_table(self, table);
-    if (!self->any_gone) return NULL;
+    if (!self->any_gone) return nullptr;
     buffer head = read_head(table, file);
-    input_file *found = NULL;
+    input_file *found = nullptr;
     uint64_t hash = 0;
     for (size_t length = 1; length <= head.length && length <= FINGERPRINT_HEAD_BYTES; length++) {
         hash = fingerprint_hash(hash, head.data + length - 1, 1);
@@ -79,10 +79,10 @@ bool copy_finder_has_living(copy_finder *self, const file_table *table, const in
     index_table(self, table);
     bool found = false;
     for (const char *end = path_name(file->path); !found && *end != '\0'; end++) {
-        if (strchr(".-_", *end) == NULL) continue;
+        if (strchr(".-_", *end) == nullptr) continue;
         uint64_t key = fingerprint_hash(0, file->path, (size_t)(end - file->path));
         const input_file *other = file_index_get(&self->by_path, key);
-        if (other == NULL || other->gone_ms != 0) continue;
+        if (other == nullptr || other->gone_ms != 0) continue;
         buffer head = read_head(table, file);
         found = starts_like(&head, other);
         buffer_free(&head);

@@ -76,7 +76,7 @@ input_file *input_file_new(uint64_t serial, const char *path, read_place place) 
 
 void input_file_close(input_file *self) {
     reader_free(self->input);
-    self->input = NULL;
+    self->input = nullptr;
     if (self->fd >= 0) close(self->fd);
     self->fd = -1;
 }
@@ -112,7 +112,7 @@ void input_file_save(const input_file *self, notes *out) {
         return;
     }
     const frame_state *frame = &self->place.frame;
-    buffer value = {0};
+    buffer value = {};
     put_text(&value, VERSION " path=", self->path, strlen(self->path));
     buffer_printf(&value, " format=%s phase=%s", format_name(frame->kind),
                   PHASE_NAMES[frame->phase]);
@@ -133,7 +133,7 @@ static size_t unescape(char *text) {
     for (const char *at = text; *at != '\0'; at++) {
         char byte = *at;
         if (byte == '%' && at[1] != '\0' && at[2] != '\0') {
-            byte = (char)strtoul((char[]){at[1], at[2], '\0'}, NULL, 16);
+            byte = (char)strtoul((char[]){at[1], at[2], '\0'}, nullptr, 16);
             at += 2;
         }
         text[length++] = byte;
@@ -163,27 +163,27 @@ static void load_field(input_file *self, const char *name, char *text) {
             if (strcmp(text, PHASE_NAMES[i]) == 0) frame->phase = (frame_phase)i;
         }
     } else {
-        load_number(self, name, strtoull(text, NULL, 10));
+        load_number(self, name, strtoull(text, nullptr, 10));
     }
 }
 
 bool input_file_is_note(const note *saved) {
-    return saved->value != NULL && strncmp(saved->key, KEY_PREFIX, strlen(KEY_PREFIX)) == 0;
+    return saved->value != nullptr && strncmp(saved->key, KEY_PREFIX, strlen(KEY_PREFIX)) == 0;
 }
 
 input_file *input_file_load(const note *saved, error *err) {
     if (strncmp(saved->value, VERSION " ", strlen(VERSION " ")) != 0) {
         error_set(err, "a file's position was stored by a newer version of neap: %.100s",
                   saved->value);
-        return NULL;
+        return nullptr;
     }
-    uint64_t serial = strtoull(saved->key + strlen(KEY_PREFIX), NULL, 10);
-    input_file *self = input_file_new(serial, "", (read_place){0});
+    uint64_t serial = strtoull(saved->key + strlen(KEY_PREFIX), nullptr, 10);
+    input_file *self = input_file_new(serial, "", (read_place){});
     char *fields = text_copy(saved->value);
-    for (char *rest = fields; rest != NULL;) {
+    for (char *rest = fields; rest != nullptr;) {
         char *text = strsep(&rest, " ");
         const char *name = strsep(&text, "=");
-        if (text != NULL) load_field(self, name, text);
+        if (text != nullptr) load_field(self, name, text);
     }
     free(fields);
     return self;

@@ -19,12 +19,12 @@ void path_list_add(path_list *self, char *path) {
 void path_list_free(path_list *self) {
     for (size_t i = 0; i < self->count; i++) free(self->items[i]);
     free(self->items);
-    *self = (path_list){0};
+    *self = (path_list){};
 }
 
 const char *path_name(const char *path) {
     const char *slash = strrchr(path, '/');
-    return slash != NULL ? slash + 1 : path;
+    return slash != nullptr ? slash + 1 : path;
 }
 
 char *path_directory(const char *path) {
@@ -38,25 +38,25 @@ static const char *end_of_choice(const char *choice) {
         if (*choice == '{') depth++;
         if (*choice == '}') depth--;
     }
-    return NULL;
+    return nullptr;
 }
 
 // The first brace that opens a list of choices, or NULL. As in a shell, {a} is plain text.
 static const char *find_choices(const char *pattern) {
-    for (const char *brace = pattern; (brace = strchr(brace, '{')) != NULL; brace++) {
+    for (const char *brace = pattern; (brace = strchr(brace, '{')) != nullptr; brace++) {
         const char *first_end = end_of_choice(brace + 1);
         const char *end = first_end;
-        while (end != NULL && *end == ',') end = end_of_choice(end + 1);
-        if (end != NULL && end != first_end) return brace;
+        while (end != nullptr && *end == ',') end = end_of_choice(end + 1);
+        if (end != nullptr && end != first_end) return brace;
     }
-    return NULL;
+    return nullptr;
 }
 
 // Of the text before the first wildcard.
 static size_t fixed_length(const char *pattern) {
     size_t length = strcspn(pattern, "*?[");
     const char *choices = find_choices(pattern);
-    return choices != NULL && choices < pattern + length ? (size_t)(choices - pattern) : length;
+    return choices != nullptr && choices < pattern + length ? (size_t)(choices - pattern) : length;
 }
 
 bool glob_has_wildcards(const char *pattern) {
@@ -75,7 +75,7 @@ static char *take_name(const char **path) {
 static bool name_matches(const char *pattern, const char *name) {
     if (strcmp(pattern, name) == 0) return true;
     const char *brace = find_choices(pattern);
-    if (brace == NULL) return fnmatch(pattern, name, FNM_PERIOD) == 0;
+    if (brace == nullptr) return fnmatch(pattern, name, FNM_PERIOD) == 0;
     const char *closing = end_of_choice(brace + 1);
     while (*closing == ',') closing = end_of_choice(closing + 1);
     bool matches = false;
@@ -114,15 +114,15 @@ static bool path_matches(const char *pattern, const char *path, bool or_above) {
 // An absolute path in which the directories that exist have no links. The caller frees it.
 static char *resolve(const char *path) {
     char *directory = path_directory(path);
-    char *real = realpath(directory[0] != '\0' ? directory : ".", NULL);
-    if (real == NULL) {
+    char *real = realpath(directory[0] != '\0' ? directory : ".", nullptr);
+    if (real == nullptr) {
         for (size_t end = strlen(directory); end > 0 && directory[end - 1] == '/'; end--) {
             directory[end - 1] = '\0';
         }
         real = directory[0] != '\0' ? resolve(directory) : text_copy("");
     }
     const char *name = path_name(path);
-    if (strcmp(name, "..") == 0 && strchr(real, '/') != NULL) *strrchr(real, '/') = '\0';
+    if (strcmp(name, "..") == 0 && strchr(real, '/') != nullptr) *strrchr(real, '/') = '\0';
     bool names_directory = strcmp(name, "..") == 0 || strcmp(name, ".") == 0 || name[0] == '\0';
     char *resolved = names_directory ? text_copy(real) : text_format("%s/%s", real, name);
     free(real);
@@ -141,8 +141,8 @@ static bool resolved_matches(const char *pattern, const char *path, bool or_abov
 
 // A pattern with no slash is for the last name alone.
 static bool is_excluded(const options *given, const char *path) {
-    for (const option *each = NULL; (each = option_next(given, "exclude", each)) != NULL;) {
-        bool whole = strchr(each->text, '/') != NULL;
+    for (const option *each = nullptr; (each = option_next(given, "exclude", each)) != nullptr;) {
+        bool whole = strchr(each->text, '/') != nullptr;
         if (whole ? resolved_matches(each->text, path, true)
                   : name_matches(each->text, path_name(path))) {
             return true;
@@ -171,7 +171,7 @@ static bool lies_in_excluded(const options *given, const char *pattern, const ch
 
 bool glob_covers(const options *given, const char *path) {
     if (is_excluded(given, path)) return false;
-    for (const option *each = NULL; (each = option_next(given, "path", each)) != NULL;) {
+    for (const option *each = nullptr; (each = option_next(given, "path", each)) != nullptr;) {
         if (!resolved_matches(each->text, path, false)) continue;
         if (!glob_has_wildcards(each->text) || !lies_in_excluded(given, each->text, path)) {
             return true;
@@ -220,15 +220,15 @@ static bool is_real_directory(DIR *listing, const struct dirent *entry) {
 static bool list_names(search *self, const char *directory, const char *wanted, path_list *out) {
     const char *place = directory[0] != '\0' ? directory : ".";
     DIR *listing = opendir(place);
-    if (listing == NULL) {
+    if (listing == nullptr) {
         return errno == ENOENT || errno == ENOTDIR ||
                error_system(self->err, "cannot list %s", place);
     }
-    for (const struct dirent *entry; (entry = readdir(listing)) != NULL;) {
+    for (const struct dirent *entry; (entry = readdir(listing)) != nullptr;) {
         const char *name = entry->d_name;
         if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0) continue;
-        if (wanted != NULL ? name_matches(wanted, name)
-                           : name[0] != '.' && is_real_directory(listing, entry)) {
+        if (wanted != nullptr ? name_matches(wanted, name)
+                              : name[0] != '.' && is_real_directory(listing, entry)) {
             path_list_add(out, text_copy(name));
         }
     }
@@ -254,9 +254,9 @@ static bool search_below(search *self, const char *directory, const char *patter
         if (*rest == '\0') path_list_add(self->searched, text_format("%s.", directory));
         done = enter(self, directory, wanted, rest, false);
     } else {
-        path_list names = {0};
+        path_list names = {};
         done = (!deep || search_below(self, directory, *rest != '\0' ? rest : "*")) &&
-               list_names(self, directory, deep ? NULL : wanted, &names);
+               list_names(self, directory, deep ? nullptr : wanted, &names);
         for (size_t i = 0; done && i < names.count; i++) {
             done = enter(self, directory, names.items[i], deep ? pattern : rest, true);
         }

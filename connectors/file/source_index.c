@@ -17,12 +17,13 @@ file_index file_index_new(size_t count) {
 
 void file_index_free(file_index *self) {
     free(self->slots);
-    *self = (file_index){0};
+    *self = (file_index){};
 }
 
 static struct file_slot *find_slot(const file_index *self, uint64_t key) {
     size_t at = (size_t)(key ^ key >> 32) & self->mask;
-    while (self->slots[at].file != NULL && self->slots[at].key != key) at = (at + 1) & self->mask;
+    while (self->slots[at].file != nullptr && self->slots[at].key != key)
+        at = (at + 1) & self->mask;
     return &self->slots[at];
 }
 

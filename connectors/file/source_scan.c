@@ -20,7 +20,8 @@ typedef struct scan {
 
 static input_file *find_file(const scan *self, const file_status *status) {
     input_file *file = file_index_get(&self->by_identity, key_of_identity(status->identity));
-    return file != NULL && file_identity_equals(file->identity, status->identity) ? file : NULL;
+    return file != nullptr && file_identity_equals(file->identity, status->identity) ? file
+                                                                                     : nullptr;
 }
 
 static void see(scan *self, input_file *file, const char *path, const file_status *status,
@@ -55,9 +56,9 @@ static bool take_match(scan *self, const char *path, bool is_literal, bool *usab
     input_file *file = find_file(self, &status);
     if (!S_ISREG(status.mode)) {
         path_list_add(&self->table->streams, text_copy(path));
-    } else if (file != NULL && file->scan != self->table->scan) {
+    } else if (file != nullptr && file->scan != self->table->scan) {
         see(self, file, path, &status, false);
-    } else if (file == NULL) {
+    } else if (file == nullptr) {
         file = file_table_add(self->table, path, &status);
         file_index_put(&self->by_identity, key_of_identity(file->identity), file);
     }
@@ -83,7 +84,7 @@ static bool take_matches(scan *self, const char *pattern, const path_list *found
         bool is_literal = !glob_has_wildcards(pattern) || strcmp(found->items[i], pattern) == 0;
         if (!take_match(self, found->items[i], is_literal, &usable, err)) return false;
     }
-    if (!usable && self->table->missing == NULL) self->table->missing = pattern;
+    if (!usable && self->table->missing == nullptr) self->table->missing = pattern;
     return true;
 }
 
@@ -92,13 +93,15 @@ static bool match_patterns(scan *self, error *err) {
     path_list *found = memory_zeroed(given->count, sizeof *found); // for each option
     size_t matches = 0;
     bool done = true;
-    for (const option *each = NULL; done && (each = option_next(given, "path", each)) != NULL;) {
+    for (const option *each = nullptr;
+         done && (each = option_next(given, "path", each)) != nullptr;) {
         path_list *list = &found[each - given->items];
         done = glob_expand(each->text, given, list, &self->table->directories, err);
         matches += list->count;
     }
     index_files(self, matches);
-    for (const option *each = NULL; done && (each = option_next(given, "path", each)) != NULL;) {
+    for (const option *each = nullptr;
+         done && (each = option_next(given, "path", each)) != nullptr;) {
         done = take_matches(self, each->text, &found[each - given->items], err);
     }
     for (size_t i = 0; i < given->count; i++) path_list_free(&found[i]);
@@ -119,12 +122,12 @@ static bool may_be_renamed_to(const input_file *file, const char *path) {
 
 static void search_directory(scan *self, const char *directory) {
     DIR *listing = opendir(directory[0] != '\0' ? directory : ".");
-    if (listing == NULL) return;
-    for (const struct dirent *entry; (entry = readdir(listing)) != NULL;) {
+    if (listing == nullptr) return;
+    for (const struct dirent *entry; (entry = readdir(listing)) != nullptr;) {
         char *path = text_format("%s%s", directory, entry->d_name);
         file_status status;
-        input_file *file = file_status_of_path(path, &status) ? find_file(self, &status) : NULL;
-        if (file != NULL && is_unseen(self, file) && strcmp(file->path, path) != 0 &&
+        input_file *file = file_status_of_path(path, &status) ? find_file(self, &status) : nullptr;
+        if (file != nullptr && is_unseen(self, file) && strcmp(file->path, path) != 0 &&
             may_be_renamed_to(file, path)) {
             see(self, file, path, &status, true);
         }
@@ -160,7 +163,7 @@ static void look_for_unmatched(scan *self) {
         }
         char *directory = path_directory(file->path);
         bool is_news = file->gone_ms == 0 || table->scan == 1;
-        if (is_news && file_index_get(&searched, key_of_path(directory)) == NULL) {
+        if (is_news && file_index_get(&searched, key_of_path(directory)) == nullptr) {
             file_index_put(&searched, key_of_path(directory), file);
             search_directory(self, directory);
         }
@@ -189,7 +192,7 @@ static void enter_new_files(scan *self) {
     uint64_t serial = files[0]->serial;
     bool rotation = false;
     for (size_t i = 0; i < count; i++) {
-        rotation |= file_index_get(&self->by_former_path, key_of_path(files[i]->path)) != NULL;
+        rotation |= file_index_get(&self->by_former_path, key_of_path(files[i]->path)) != nullptr;
     }
     if (rotation) qsort(files, count, sizeof *files, compare_ages);
     for (size_t i = 0; i < count; i++) {
@@ -201,7 +204,7 @@ static void enter_new_files(scan *self) {
 bool file_table_scan(file_table *self, error *err) {
     self->scan++;
     self->scanned_ms = clock_wall_ms();
-    self->missing = NULL;
+    self->missing = nullptr;
     path_list_free(&self->directories);
     path_list_free(&self->streams);
     scan run = {.table = self, .known = self->count};

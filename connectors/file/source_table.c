@@ -32,7 +32,7 @@ bool file_table_open(file_table *self, const connector_host *host, const read_se
     for (size_t cursor = 0; notes_next(&host->saved, &cursor, &saved);) {
         if (!input_file_is_note(&saved)) continue;
         input_file *file = input_file_load(&saved, err);
-        if (file == NULL) return false;
+        if (file == nullptr) return false;
         append_file(self, file);
     }
     file_table_sort(self);
@@ -110,7 +110,7 @@ void file_table_publish(file_table *self) {
 bool file_table_has_identity(file_table *self, file_identity identity) {
     pthread_mutex_lock(&self->lock);
     bool found = bsearch(&identity, self->identities, self->identity_count, sizeof identity,
-                         compare_identities) != NULL;
+                         compare_identities) != nullptr;
     pthread_mutex_unlock(&self->lock);
     return found;
 }

@@ -65,7 +65,7 @@ static frame_end judge_end(const visitor *self, input_file *file, const file_sta
 }
 
 static void start_reader(visitor *self, input_file *file) {
-    const read_place *place = self->original != NULL ? &self->original->place : &file->place;
+    const read_place *place = self->original != nullptr ? &self->original->place : &file->place;
     reader_free(file->input);
     file->input = reader_new(&self->rules->settings, file->path, file->fd, place);
 }
@@ -76,7 +76,7 @@ static bool look_for_original(visitor *self, input_file *file, const file_status
         return true;
     }
     self->original = copy_finder_find_gone(&self->copies, self->table, file);
-    if (self->original != NULL) {
+    if (self->original != nullptr) {
         start_reader(self, file);
         return true;
     }
@@ -89,10 +89,10 @@ bool visit_begin(visitor *self, input_file *file, error *err) {
     file->due = false;
     file->look_ms = LOOK_NEVER;
     if (file->gone_ms != 0 && file->fd < 0) return true;
-    file_status status = {0};
+    file_status status = {};
     if (!open_file(self, file, &status, err)) return false;
     if (file->fd < 0) {
-        file->looked = (file_version){0};
+        file->looked = (file_version){};
         self->needs_scan = true;
         return true;
     }
@@ -101,7 +101,7 @@ bool visit_begin(visitor *self, input_file *file, error *err) {
         file->look_ms = clock_steady_ms() + self->rules->quiet_ms + 1;
         return true;
     }
-    if (file->input == NULL) start_reader(self, file);
+    if (file->input == nullptr) start_reader(self, file);
     reader_expect(file->input, file->looked.size, self->end);
     self->file = file;
     return true;
@@ -119,15 +119,15 @@ static void start_over(visitor *self, input_file *file) {
         fresh->is_original = true;
         file_table_save(table, fresh);
     }
-    file->identity = (file_identity){0};
+    file->identity = (file_identity){};
     file->gone_ms = table->scanned_ms;
     file->due = false;
     file_table_save(table, file);
-    self->file = NULL;
+    self->file = nullptr;
 }
 
 static void read_again(visitor *self, input_file *file) {
-    self->original = NULL;
+    self->original = nullptr;
     start_reader(self, file);
     reader_expect(file->input, file->looked.size, self->end);
 }
@@ -146,7 +146,7 @@ static void plan_next_look(const visitor *self, input_file *file) {
 static void finish(visitor *self, input_file *file, reader_result result) {
     bool holding = reader_is_holding(file->input);
     bool is_whole = result == READER_DRY && !holding;
-    if (is_whole && reader_intake(file->input)->decoding != NULL && file->looked.size > 0 &&
+    if (is_whole && reader_intake(file->input)->decoding != nullptr && file->looked.size > 0 &&
         !file_version_equals(file->finished, file->looked)) {
         file->finished = file->looked;
         file_table_save(self->table, file);
@@ -168,20 +168,20 @@ static void finish(visitor *self, input_file *file, reader_result result) {
     } else {
         plan_next_look(self, file);
     }
-    if (self->original != NULL) close_file(self, file);
-    self->original = self->file = NULL;
+    if (self->original != nullptr) close_file(self, file);
+    self->original = self->file = nullptr;
 }
 
 static void record_place(visitor *self, input_file *file) {
     frame_state before = file->place.frame;
     if (!reader_place(file->input, &file->place)) return;
-    if (self->original != NULL) {
+    if (self->original != nullptr) {
         log_printf(LOG_INFO, "%s carries on from %s, at byte %" PRIu64, file->path,
                    self->original->path, self->original->place.frame.offset);
         close_file(self, self->original);
         self->original->forgotten = true;
         file_table_save(self->table, self->original);
-        self->original = NULL;
+        self->original = nullptr;
     }
     const frame_state *after = &file->place.frame;
     if (after->offset != before.offset || after->phase != before.phase) {
@@ -202,8 +202,9 @@ bool visit_continue(visitor *self, batch *out, error *err) {
         // Nobody can mend a file that was deleted.
         log_printf(LOG_WARN, "%s", err->message);
         close_file(self, file);
-        self->original = self->file = NULL;
-    } else if (result == READER_DISTURBED || (result == READER_FOREIGN && self->original != NULL)) {
+        self->original = self->file = nullptr;
+    } else if (result == READER_DISTURBED ||
+               (result == READER_FOREIGN && self->original != nullptr)) {
         file->is_original |= result == READER_FOREIGN;
         read_again(self, file);
     } else if (result == READER_FOREIGN) {

@@ -36,7 +36,7 @@ static bool fetch(channel *self, size_t wanted) {
 }
 
 bool channel_receive(channel *self, channel_message *out) {
-    message_head head = {0};
+    message_head head = {};
     for (;;) {
         size_t held = self->in.length - self->in_at;
         if (held >= sizeof head) memcpy(&head, self->in.data + self->in_at, sizeof head);

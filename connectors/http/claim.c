@@ -35,16 +35,16 @@ static bool ask(channel *wire, size_t start, uint64_t *id, error *err) {
 bool claim_make(route_claim *self, const connector_host *host, const route_terms *terms,
                 channel *wire, error *err) {
     const char *directory = host->server_directory;
-    if (directory == NULL) {
-        if (own_front_users == 0 && (own_front = front_open(NULL, err)) == NULL) return false;
+    if (directory == nullptr) {
+        if (own_front_users == 0 && (own_front = front_open(nullptr, err)) == nullptr) return false;
         own_front_users++;
         self->uses_own_front = true;
     }
     size_t start = channel_begin(wire, MESSAGE_CLAIM, 0);
     buffer_append(&wire->out, terms, sizeof *terms);
     buffer_append_text(&wire->out, host->pipeline);
-    wire->fd = directory != NULL ? local_socket_connect(directory, FRONT_SOCKET)
-                                 : front_connect(own_front);
+    wire->fd = directory != nullptr ? local_socket_connect(directory, FRONT_SOCKET)
+                                    : front_connect(own_front);
     if (!ask(wire, start, &self->id, err)) return false;
     LIST_INSERT_HEAD(&granted, self, entry);
     return true;
@@ -56,7 +56,7 @@ void claim_release(route_claim *self) {
 }
 
 void claims_settle(const char *pipeline, const char *server_directory) {
-    channel wire = {0};
+    channel wire = {};
     size_t start = channel_begin(&wire, MESSAGE_SETTLE, 0);
     buffer_append(&wire.out, pipeline, strlen(pipeline) + 1);
     const route_claim *one;
@@ -64,6 +64,6 @@ void claims_settle(const char *pipeline, const char *server_directory) {
     wire.fd = local_socket_connect(server_directory, FRONT_SOCKET);
     error err;
     // Routes that are left over only answer 503 in place of 404.
-    if (!ask(&wire, start, &(uint64_t){0}, &err)) log_printf(LOG_DEBUG, "%s", err.message);
+    if (!ask(&wire, start, &(uint64_t){}, &err)) log_printf(LOG_DEBUG, "%s", err.message);
     channel_close(&wire);
 }

@@ -37,13 +37,13 @@ static bool make_headers(http_link *self, error *err) {
     const client_value *given = self->call->arguments;
     curl_slist_free_all(self->headers);
     // Waiting for "100 Continue" would cost a round trip, or a second if the server never says it.
-    self->headers = curl_slist_append(NULL, "Expect:");
-    if (self->body != NULL) {
+    self->headers = curl_slist_append(nullptr, "Expect:");
+    if (self->body != nullptr) {
         headers_set(&self->headers, "Content-Type", given[BODY_TYPE].text, given[BODY_TYPE].length,
                     err);
     }
     if (self->has_left_origin) return true;
-    for (const struct curl_slist *one = self->to.headers; one != NULL; one = one->next) {
+    for (const struct curl_slist *one = self->to.headers; one != nullptr; one = one->next) {
         headers_put_line(&self->headers, one->data);
     }
     for (size_t i = FIRST_HEADER; i + 1 < self->call->argument_count; i += 2) {
@@ -61,7 +61,7 @@ static void send_request(http_link *self) {
     }
     const client_value *body = self->body;
     transfer_prepare(&self->wire, self->method, buffer_text(&self->url), self->headers,
-                     body != NULL ? body->text : NULL, body != NULL ? body->length : 0);
+                     body != nullptr ? body->text : nullptr, body != nullptr ? body->length : 0);
     multi_start(self->wire.easy, &self->user);
 }
 
@@ -74,8 +74,9 @@ static void make_url(http_link *self, const client_value *path, const client_val
     bool has_slash = url->data[url->length - 1] == '/';
     if (path->length > 0 && !has_slash) buffer_append_byte(url, '/');
     buffer_append_text(url, path->text + (path->text[0] == '/'));
-    if (base_query != NULL) buffer_printf(url, "?%s", base_query);
-    if (query->length > 0) buffer_printf(url, "%c%s", base_query != NULL ? '&' : '?', query->text);
+    if (base_query != nullptr) buffer_printf(url, "?%s", base_query);
+    if (query->length > 0)
+        buffer_printf(url, "%c%s", base_query != nullptr ? '&' : '?', query->text);
 }
 
 static void start(void *state, client_call *call) {
@@ -83,7 +84,7 @@ static void start(void *state, client_call *call) {
     const client_value *given = call->arguments;
     self->call = call;
     self->method = given[METHOD].text;
-    self->body = given[BODY].type != CLIENT_NULL ? &given[BODY] : NULL;
+    self->body = given[BODY].type != CLIENT_NULL ? &given[BODY] : nullptr;
     self->redirects = 0;
     self->has_left_origin = false;
     make_url(self, &given[PATH], &given[QUERY]);
@@ -112,7 +113,7 @@ static void follow(http_link *self, const char *location) {
         if (status == 303 ? strcmp(self->method, "HEAD") != 0
                           : status < 303 && strcmp(self->method, "POST") == 0) {
             self->method = "GET";
-            self->body = NULL;
+            self->body = nullptr;
         }
         self->url.length = 0;
         buffer_append_text(&self->url, location);
@@ -122,7 +123,7 @@ static void follow(http_link *self, const char *location) {
 
 static const char *redirect_of(const transfer *wire) {
     long status = transfer_status(wire);
-    char *location = NULL;
+    char *location = nullptr;
     if ((status >= 301 && status <= 303) || status == 307 || status == 308)
         curl_easy_getinfo(wire->easy, CURLINFO_REDIRECT_URL, &location);
     return location;
@@ -148,7 +149,7 @@ static void answer(http_link *self) {
 static void on_done(multi_user *user, CURLcode result) {
     http_link *self = (http_link *)user;
     transfer_verdict verdict = transfer_judge(&self->wire, result, &self->call->problem);
-    if (verdict == TRANSFER_ANSWERED && redirect_of(&self->wire) != NULL) {
+    if (verdict == TRANSFER_ANSWERED && redirect_of(&self->wire) != nullptr) {
         follow(self, redirect_of(&self->wire));
     } else if (verdict == TRANSFER_ANSWERED) {
         answer(self);

@@ -41,29 +41,29 @@ static void on_tending(uv_prepare_t *handle) {
 static void on_knock(uv_poll_t *handle, int status, int kinds) {
     (void)status, (void)kinds;
     front *self = handle->data;
-    int fd = accept4(self->door, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int fd = accept4(self->door, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0) link_open(self, fd);
 }
 
 static void stop(front *self) {
-    links_catch_up(self, NULL);
+    links_catch_up(self, nullptr);
     while (!LIST_EMPTY(&self->links)) link_close(LIST_FIRST(&self->links));
     routes_close(self);
-    if (self->door >= 0) uv_close((uv_handle_t *)&self->knocks, NULL);
-    uv_close((uv_handle_t *)&self->tending, NULL);
-    uv_close((uv_handle_t *)&self->alarm, NULL);
-    uv_close((uv_handle_t *)&self->order_given, NULL);
+    if (self->door >= 0) uv_close((uv_handle_t *)&self->knocks, nullptr);
+    uv_close((uv_handle_t *)&self->tending, nullptr);
+    uv_close((uv_handle_t *)&self->alarm, nullptr);
+    uv_close((uv_handle_t *)&self->order_given, nullptr);
 }
 
 static void on_order(uv_async_t *handle) {
     front *self = handle->data;
-    const order *given = atomic_exchange(&self->order, NULL);
-    if (given == NULL) return;
+    const order *given = atomic_exchange(&self->order, nullptr);
+    if (given == nullptr) return;
     if (given->kind == ORDER_LINK) link_open(self, given->fd);
     if (given->kind == ORDER_STOP) stop(self);
     if (given->kind == ORDER_FORGET) {
-        links_catch_up(self, NULL);
-        routes_forget(self, given->pipeline, (value_reader){0});
+        links_catch_up(self, nullptr);
+        routes_forget(self, given->pipeline, (value_reader){});
     }
     uv_sem_post(&self->order_done);
 }
@@ -79,7 +79,7 @@ static void give(front *self, order given) {
 
 static void *front_main(void *argument) {
     uv_run(&((front *)argument)->loop, UV_RUN_DEFAULT);
-    return NULL;
+    return nullptr;
 }
 
 static void start_handles(front *self) {
@@ -99,8 +99,8 @@ static bool start_thread(front *self, error *err) {
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int status = pthread_create(&self->thread, NULL, front_main, self);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int status = pthread_create(&self->thread, nullptr, front_main, self);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     errno = status;
     return status == 0 || error_system(err, "cannot start a thread");
 }
@@ -124,13 +124,13 @@ front *front_open(const char *directory, error *err) {
     if (status != 0) {
         error_set(err, "cannot start an event loop: %s", uv_strerror(status));
         free(self);
-        return NULL;
+        return nullptr;
     }
-    pthread_mutex_init(&self->order_lock, NULL);
+    pthread_mutex_init(&self->order_lock, nullptr);
     uv_sem_init(&self->order_done, 0);
-    self->directory = directory != NULL ? text_copy(directory) : NULL;
-    self->door = directory != NULL ? local_socket_listen(directory, FRONT_SOCKET) : -1;
-    if (directory == NULL || self->door >= 0 ||
+    self->directory = directory != nullptr ? text_copy(directory) : nullptr;
+    self->door = directory != nullptr ? local_socket_listen(directory, FRONT_SOCKET) : -1;
+    if (directory == nullptr || self->door >= 0 ||
         error_system(err, "cannot listen on %s/" FRONT_SOCKET, directory)) {
         files_allow_many();
         start_handles(self);
@@ -140,13 +140,13 @@ front *front_open(const char *directory, error *err) {
         front_main(self);
     }
     release(self);
-    return NULL;
+    return nullptr;
 }
 
 void front_close(front *self) {
-    if (self == NULL) return;
+    if (self == nullptr) return;
     give(self, (order){ORDER_STOP});
-    pthread_join(self->thread, NULL);
+    pthread_join(self->thread, nullptr);
     release(self);
 }
 

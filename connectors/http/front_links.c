@@ -14,7 +14,7 @@ static void free_link(uv_handle_t *events) {
 }
 
 void link_close(source_link *self) {
-    if (self->route != NULL) route_detach(self->route, self->has_left);
+    if (self->route != nullptr) route_detach(self->route, self->has_left);
     LIST_REMOVE(self, entry);
     uv_close((uv_handle_t *)&self->events, free_link);
 }
@@ -23,14 +23,14 @@ static void claim(source_link *self, value_reader *content) {
     route_terms terms;
     error err = {""};
     const char *packed = value_take_bytes(content, sizeof terms);
-    if (packed == NULL || self->route != NULL) return;
+    if (packed == nullptr || self->route != nullptr) return;
     memcpy(&terms, packed, sizeof terms);
     char *pipeline = text_copy_length(content->at, (size_t)(content->end - content->at));
     // The source that this one replaces has closed its socket, but that may not have been seen.
     links_catch_up(self->owner, self);
     self->route = routes_claim(self->owner, pipeline, &terms, &err);
     free(pipeline);
-    bool is_granted = self->route != NULL;
+    bool is_granted = self->route != nullptr;
     channel_put(&self->wire, MESSAGE_REPLY, is_granted ? self->route->claim : 0,
                 is_granted ? "" : err.message);
     link_flush(self);
@@ -41,7 +41,7 @@ static void claim(source_link *self, value_reader *content) {
 
 static void settle(source_link *self, const value_reader *content) {
     const char *end_of_name = memchr(content->at, '\0', (size_t)(content->end - content->at));
-    if (end_of_name == NULL || self->route != NULL) return;
+    if (end_of_name == nullptr || self->route != nullptr) return;
     links_catch_up(self->owner, self);
     routes_forget(self->owner, content->at, (value_reader){end_of_name + 1, content->end});
     channel_put(&self->wire, MESSAGE_REPLY, 0, "");
@@ -53,7 +53,7 @@ static void take_messages(source_link *self) {
     while (channel_receive(&self->wire, &heard)) {
         if (heard.kind == MESSAGE_CLAIM) claim(self, &heard.content);
         if (heard.kind == MESSAGE_SETTLE) settle(self, &heard.content);
-        if (self->route == NULL) continue;
+        if (self->route == nullptr) continue;
         if (heard.kind == MESSAGE_ANSWER) route_take_answer(self->route, &heard);
         if (heard.kind == MESSAGE_LEAVE) self->has_left = true;
         if (heard.kind == MESSAGE_WIND_DOWN) {
@@ -65,9 +65,9 @@ static void take_messages(source_link *self) {
 }
 
 void links_catch_up(front *owner, const source_link *except) {
-    for (source_link *one = LIST_FIRST(&owner->links), *next; one != NULL; one = next) {
+    for (source_link *one = LIST_FIRST(&owner->links), *next; one != nullptr; one = next) {
         next = LIST_NEXT(one, entry);
-        if (one != except && one->route != NULL) take_messages(one);
+        if (one != except && one->route != nullptr) take_messages(one);
     }
 }
 

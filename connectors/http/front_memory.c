@@ -14,15 +14,15 @@
 static bool replace_file(const char *path, buffer *text) {
     char *draft = text_format("%s.new", path);
     FILE *file = fopen(draft, "we");
-    bool is_written = file != NULL && fputs(buffer_text(text), file) >= 0;
-    is_written = file != NULL && fclose(file) == 0 && is_written && rename(draft, path) == 0;
+    bool is_written = file != nullptr && fputs(buffer_text(text), file) >= 0;
+    is_written = file != nullptr && fclose(file) == 0 && is_written && rename(draft, path) == 0;
     free(draft);
     return is_written;
 }
 
 void routes_save(front *owner) {
-    if (owner->directory == NULL) return;
-    buffer text = {0};
+    if (owner->directory == nullptr) return;
+    buffer text = {};
     const listener *place;
     const route *one;
     LIST_FOREACH(place, &owner->listeners, entry) {
@@ -45,7 +45,7 @@ void routes_save(front *owner) {
 }
 
 static void recall(front *owner, char *line) {
-    route_terms terms = {0};
+    route_terms terms = {};
     error err;
     char *at = line + strcspn(line, " ");
     if (!http_address_parse(&terms.address, line, (size_t)(at - line), &err)) return;
@@ -55,17 +55,17 @@ static void recall(front *owner, char *line) {
     *strchrnul(at, '\n') = '\0';
     // If the port is taken, the pipeline says so when it starts.
     route *made = routes_claim(owner, at, &terms, &err);
-    if (made != NULL) made->is_remembered = true;
+    if (made != nullptr) made->is_remembered = true;
 }
 
 void routes_recall(front *owner) {
-    if (owner->directory == NULL) return;
+    if (owner->directory == nullptr) return;
     char *path = text_format("%s/" ROUTES_FILE, owner->directory);
     FILE *file = fopen(path, "re");
     free(path);
-    if (file == NULL) return;
+    if (file == nullptr) return;
     char line[1024];
-    while (fgets(line, sizeof line, file) != NULL) {
+    while (fgets(line, sizeof line, file) != nullptr) {
         buffer_append_text(&owner->saved, line);
         recall(owner, line);
     }

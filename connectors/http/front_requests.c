@@ -36,29 +36,29 @@ static route *find_route(listener *place, http_request *request) {
     }
     if (allowed == 0) {
         http_refuse(request, 404, "no source has this path");
-        return NULL;
+        return nullptr;
     }
-    buffer names = {0};
+    buffer names = {};
     terms_list_methods(&names, allowed);
     http_add_header(request, "Allow", buffer_text(&names));
     http_refuse(request, 405, "this path takes %s", names.data);
     buffer_free(&names);
-    return NULL;
+    return nullptr;
 }
 
 // One request always has room, whatever `max_body` is.
 static bool is_full(const route *self, size_t length) {
     const exchange *oldest = TAILQ_FIRST(&self->waiting);
-    return oldest != NULL && (self->waiting_count >= MAX_WAITING ||
-                              self->waiting_bytes + length > MAX_WAITING_BYTES ||
-                              now_ms(self) - oldest->since_ms > STALLED_MS);
+    return oldest != nullptr && (self->waiting_count >= MAX_WAITING ||
+                                 self->waiting_bytes + length > MAX_WAITING_BYTES ||
+                                 now_ms(self) - oldest->since_ms > STALLED_MS);
 }
 
 // The request's route, or NULL if it has been refused.
 static route *admit(listener *place, http_request *request) {
     route *self = find_route(place, request);
-    if (self == NULL) return NULL;
-    if (self->link == NULL && now_ms(self) >= self->hold_until_ms) {
+    if (self == nullptr) return nullptr;
+    if (self->link == nullptr && now_ms(self) >= self->hold_until_ms) {
         http_refuse(request, 503, NOT_RUNNING);
     } else if (!terms_authorize(&self->terms, http_header(request, "Authorization"))) {
         http_add_header(request, "WWW-Authenticate", "Bearer");
@@ -68,12 +68,12 @@ static route *admit(listener *place, http_request *request) {
     } else {
         return self;
     }
-    return NULL;
+    return nullptr;
 }
 
 void listener_on_head(void *context, http_request *request) {
     const route *self = admit(context, request);
-    if (self == NULL) return;
+    if (self == nullptr) return;
     request->max_body = self->terms.max_body;
     request->patience_ms = self->terms.patience_ms;
 }
@@ -81,11 +81,11 @@ void listener_on_head(void *context, http_request *request) {
 // The route may have changed while the body arrived, so it is asked again.
 static void enqueue(listener *place, http_request *request, int64_t arrived_wall_ms) {
     route *self = admit(place, request);
-    if (self == NULL) return;
+    if (self == nullptr) return;
     exchange *added = memory_zeroed(1, sizeof *added);
-    *added = (exchange){{0}, request, ++place->owner->last_id, now_ms(self), arrived_wall_ms};
+    *added = (exchange){{}, request, ++place->owner->last_id, now_ms(self), arrived_wall_ms};
     TAILQ_INSERT_TAIL(&self->waiting, added, entry);
-    if (self->first_unsent == NULL) self->first_unsent = added;
+    if (self->first_unsent == nullptr) self->first_unsent = added;
     self->waiting_count++;
     self->waiting_bytes += request->body.length;
 }
@@ -112,7 +112,7 @@ static void refuse_before(route *self, const exchange *end, const char *reason) 
 }
 
 void route_refuse_all(route *self, const char *reason) {
-    refuse_before(self, NULL, reason);
+    refuse_before(self, nullptr, reason);
 }
 
 // The requests that were held must meet the new source's terms.
@@ -128,7 +128,7 @@ void route_attach(route *self, source_link *link) {
 }
 
 void route_detach(route *self, bool took_nothing) {
-    self->link = NULL;
+    self->link = nullptr;
     self->hold_until_ms = now_ms(self) + HOLD_MS;
     if (!took_nothing) {
         refuse_before(self, self->first_unsent,
@@ -139,8 +139,8 @@ void route_detach(route *self, bool took_nothing) {
 
 void route_take_answer(route *self, channel_message *answer) {
     exchange *one = TAILQ_FIRST(&self->waiting);
-    while (one != NULL && one->id < answer->id) one = TAILQ_NEXT(one, entry);
-    if (one == NULL || one->id != answer->id) return;
+    while (one != nullptr && one->id < answer->id) one = TAILQ_NEXT(one, entry);
+    if (one == nullptr || one->id != answer->id) return;
     http_request *request = dequeue(self, one);
     value_reader *content = &answer->content;
     unsigned status = (unsigned)varint_read(content);
@@ -174,15 +174,16 @@ static void put_request(channel *wire, const exchange *one, notes *headers) {
 // Only what the socket can take is copied for it, so a source that is stuck costs no more memory.
 static void send_requests(route *self) {
     source_link *link = self->link;
-    notes headers = {0};
-    while (self->first_unsent != NULL && !link->is_blocked) {
+    notes headers = {};
+    while (self->first_unsent != nullptr && !link->is_blocked) {
         put_request(&link->wire, self->first_unsent, &headers);
         self->first_unsent = TAILQ_NEXT(self->first_unsent, entry);
-        if (self->first_unsent == NULL || link->wire.out.length >= WRITE_BYTES) link_flush(link);
+        if (self->first_unsent == nullptr || link->wire.out.length >= WRITE_BYTES) link_flush(link);
     }
     notes_free(&headers);
     if (link->end_by_ms == 0) return;
-    bool is_quiet = self->first_unsent == NULL && !http_server_is_receiving(self->listener->server);
+    bool is_quiet =
+        self->first_unsent == nullptr && !http_server_is_receiving(self->listener->server);
     if (!is_quiet && now_ms(self) < link->end_by_ms) return;
     link->is_ended = true;
     channel_put(&link->wire, MESSAGE_END, 0, "");
@@ -191,15 +192,15 @@ static void send_requests(route *self) {
 
 bool route_tend(route *self) {
     const source_link *link = self->link;
-    if (link != NULL && !link->is_ended) send_requests(self);
-    if (link == NULL && now_ms(self) >= self->hold_until_ms) {
+    if (link != nullptr && !link->is_ended) send_requests(self);
+    if (link == nullptr && now_ms(self) >= self->hold_until_ms) {
         route_refuse_all(self, NOT_RUNNING);
         return false;
     }
     const exchange *young = TAILQ_FIRST(&self->waiting);
-    while (young != NULL && now_ms(self) - young->since_ms >= ANSWER_MS) {
+    while (young != nullptr && now_ms(self) - young->since_ms >= ANSWER_MS) {
         young = TAILQ_NEXT(young, entry);
     }
     refuse_before(self, young, "the pipeline is stalled; it may still take these events");
-    return young != NULL || (link != NULL && link->end_by_ms != 0 && !link->is_ended);
+    return young != nullptr || (link != nullptr && link->end_by_ms != 0 && !link->is_ended);
 }

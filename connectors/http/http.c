@@ -36,7 +36,7 @@ static const option_spec OPTIONS[] = {
     {"header", OPTION_BOOLEAN, FOR_SINK},
     {"formulas", OPTION_BOOLEAN, FOR_SINK},
     OUTBOX_OPTION,
-    {0},
+    {},
 };
 
 const connector_class HTTP_CONNECTOR = {

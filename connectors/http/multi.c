@@ -16,7 +16,7 @@ static long user_count;
 static void act(curl_socket_t socket, int events) {
     int count;
     curl_multi_socket_action(multi, socket, events, &count);
-    for (CURLMsg *news; (news = curl_multi_info_read(multi, &count)) != NULL;) {
+    for (CURLMsg *news; (news = curl_multi_info_read(multi, &count)) != nullptr;) {
         CURLcode result = news->data.result;
         char *user;
         curl_easy_getinfo(news->easy_handle, CURLINFO_PRIVATE, &user);
@@ -42,10 +42,10 @@ static int on_socket(CURL *easy, curl_socket_t socket, int wanted, void *context
     (void)easy, (void)context;
     watch *self = known;
     if (wanted == CURL_POLL_REMOVE) {
-        if (self != NULL) uv_close((uv_handle_t *)&self->poll, free_handle);
+        if (self != nullptr) uv_close((uv_handle_t *)&self->poll, free_handle);
         return 0;
     }
-    if (self == NULL) {
+    if (self == nullptr) {
         self = memory_zeroed(1, sizeof *self);
         self->socket = socket;
         // The transfer then times out.

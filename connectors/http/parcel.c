@@ -16,7 +16,7 @@ enum {
 
 bool parcel_init(parcel *self, connector_host *host, size_t max_body, error *err) {
     *self = (parcel){.host = host, .max_body = max_body};
-    self->has_verify = option_next(host->options, "verify", NULL) != NULL;
+    self->has_verify = option_next(host->options, "verify", nullptr) != nullptr;
     bool is_read = parsing_read(&self->rules, host->options, host->format, err);
     self->rules.settings.framing.max_event = max_body;
     return is_read;
@@ -38,7 +38,7 @@ static bool names_a_credential(buffer *scratch, const char *name) {
     for (; *name != '\0'; name++) buffer_append_byte(scratch, (char)(*name == '_' ? '-' : *name));
     buffer_append_byte(scratch, '-');
     for (size_t i = 0; i < COUNT_OF(SIGNS); i++) {
-        if (strstr(buffer_text(scratch), SIGNS[i]) != NULL) return true;
+        if (strstr(buffer_text(scratch), SIGNS[i]) != nullptr) return true;
     }
     return false;
 }
@@ -79,7 +79,7 @@ static unsigned inflate_body(parcel *self, const buffer *body, error *err) {
 }
 
 static unsigned take_body(parcel *self, const buffer *body, const char *coding, error *err) {
-    if (coding == NULL || coding[0] == '\0' || strcasecmp(coding, "identity") == 0) {
+    if (coding == nullptr || coding[0] == '\0' || strcasecmp(coding, "identity") == 0) {
         buffer_append(&self->events.data, body->data, body->length);
         return 200;
     }

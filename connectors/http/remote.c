@@ -35,14 +35,14 @@ static bool check_header(const char *name, const char *value, size_t length, err
 void headers_put_line(struct curl_slist **list, const char *line) {
     size_t length = strcspn(line, ":;");
     struct curl_slist **at = list;
-    while (*at != NULL &&
+    while (*at != nullptr &&
            (strcspn((*at)->data, ":;") != length || strncasecmp((*at)->data, line, length) != 0)) {
         at = &(*at)->next;
     }
     struct curl_slist *former = *at;
-    if (former != NULL) {
+    if (former != nullptr) {
         *at = former->next;
-        former->next = NULL;
+        former->next = nullptr;
         curl_slist_free_all(former);
     }
     *list = curl_slist_append(*list, line);
@@ -63,7 +63,7 @@ bool headers_set(struct curl_slist **list, const char *name, const char *value, 
 
 static bool set_credentials(remote *self, const char *scheme, const char *text, size_t length,
                             error *err) {
-    buffer value = {0};
+    buffer value = {};
     secret_register(text, length);
     buffer_printf(&value, "%s ", scheme);
     buffer_append(&value, text, length);
@@ -73,9 +73,9 @@ static bool set_credentials(remote *self, const char *scheme, const char *text, 
 }
 
 static bool read_user(remote *self, const url_parts *parts, error *err) {
-    if (parts->user.start == NULL) return true;
-    buffer plain = {0};
-    buffer coded = {0};
+    if (parts->user.start == nullptr) return true;
+    buffer plain = {};
+    buffer coded = {};
     unarmor_percent(&plain, parts->user.start, parts->user.length, false);
     buffer_append_byte(&plain, ':');
     size_t password_at = plain.length;
@@ -97,8 +97,8 @@ static bool read_url(remote *self, const option *url, error *err) {
     }
     if (!url_split(url->text, url->length, &parts, err)) return false;
     if (parts.host.length == 0) return error_set(err, "the URL has no host");
-    bool is_ipv6 = memchr(parts.host.start, ':', parts.host.length) != NULL;
-    buffer origin = {0};
+    bool is_ipv6 = memchr(parts.host.start, ':', parts.host.length) != nullptr;
+    buffer origin = {};
     buffer_printf(&origin, is_ipv6 ? "%s://[%.*s]" : "%s://%.*s", is_secure ? "https" : "http",
                   (int)parts.host.length, parts.host.start);
     if (parts.port >= 0 && parts.port != (is_secure ? 443 : 80))
@@ -113,7 +113,7 @@ static bool read_url(remote *self, const option *url, error *err) {
 static bool names_a_credential(const char *header) {
     static const char *const WORDS[] = {"auth", "cookie", "key", "password", "secret", "token"};
     for (size_t i = 0; i < COUNT_OF(WORDS); i++) {
-        if (strcasestr(header, WORDS[i]) != NULL) return true;
+        if (strcasestr(header, WORDS[i]) != nullptr) return true;
     }
     return false;
 }
@@ -121,13 +121,13 @@ static bool names_a_credential(const char *header) {
 static bool read_headers(remote *self, const options *given, error *err) {
     static const char GROUP[] = "headers.";
     for (const option *one = given->items; one < given->items + given->count; one++) {
-        if (strncmp(one->name, GROUP, strlen(GROUP)) != 0 || one->text == NULL) continue;
+        if (strncmp(one->name, GROUP, strlen(GROUP)) != 0 || one->text == nullptr) continue;
         const char *name = one->name + strlen(GROUP);
         if (names_a_credential(name)) secret_register(one->text, one->length);
         if (!headers_set(&self->headers, name, one->text, one->length, err)) return false;
     }
-    const option *token = option_next(given, "token", NULL);
-    return token == NULL || set_credentials(self, "Bearer", token->text, token->length, err);
+    const option *token = option_next(given, "token", nullptr);
+    return token == nullptr || set_credentials(self, "Bearer", token->text, token->length, err);
 }
 
 bool remote_read(remote *self, const options *given, error *err) {
@@ -137,7 +137,8 @@ bool remote_read(remote *self, const options *given, error *err) {
         return error_set(err, "`max_body` must be from 1 byte to %d MiB",
                          LARGEST_MAX_RESPONSE >> 20);
     }
-    return read_url(self, option_next(given, "url", NULL), err) && read_headers(self, given, err);
+    return read_url(self, option_next(given, "url", nullptr), err) &&
+           read_headers(self, given, err);
 }
 
 void remote_free(remote *self) {

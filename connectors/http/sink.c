@@ -24,7 +24,7 @@ static bool read_terms(http_sink *self, const options *given, format kind, error
     for (size_t i = 0; i < COUNT_OF(METHODS); i++) {
         if (strcasecmp(method, METHODS[i]) == 0) self->method = METHODS[i];
     }
-    if (self->method == NULL)
+    if (self->method == nullptr)
         return error_set(err, "a sink's `method` must be POST, PUT or PATCH, not \"%s\"", method);
     if (option_number(given, "timeout", 1) < 1)
         return error_set(err, "`timeout` must be at least \"1ms\"");
@@ -38,7 +38,7 @@ static bool read_terms(http_sink *self, const options *given, format kind, error
 }
 
 bool http_sink_check(const options *given, format kind, error *err) {
-    http_sink trial = {0};
+    http_sink trial = {};
     bool is_sound = read_terms(&trial, given, kind, err);
     remote_free(&trial.to);
     return is_sound;
@@ -72,11 +72,11 @@ static void *sink_open(publisher_host *host, error *err) {
     self->host = host;
     if (!read_terms(self, given, host->connector->format, err)) {
         sink_close(self);
-        return NULL;
+        return nullptr;
     }
     const remote *to = &self->to;
-    self->url = text_format("%s%s%s%s", to->origin, to->path, to->query != NULL ? "?" : "",
-                            to->query != NULL ? to->query : "");
+    self->url = text_format("%s%s%s%s", to->origin, to->path, to->query != nullptr ? "?" : "",
+                            to->query != nullptr ? to->query : "");
     self->to.max_body = MAX_ANSWER_BYTES;
     transfer_open(&self->wire, to, given);
     CURL *easy = self->wire.easy;
@@ -124,7 +124,7 @@ static bool blames_request(const http_sink *self) {
 
 static bool share_request(const outgoing *a, const outgoing *b) {
     size_t length = a->facts.headers_length;
-    return b->refusal == NULL && b->facts.headers_length == length &&
+    return b->refusal == nullptr && b->facts.headers_length == length &&
            (length == 0 || memcmp(a->facts.headers, b->facts.headers, length) == 0);
 }
 

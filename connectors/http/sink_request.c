@@ -18,7 +18,7 @@ void http_sink_screen(const http_sink *self, outgoing *event) {
         outgoing_refuse(event, "a tombstone has no form in %s; filter it out, or map it to a value",
                         format_name(kind));
     } else if (self->batch_events > 0 && (kind == FORMAT_LINES || kind == FORMAT_JSONL) &&
-               memchr(event->payload, '\n', event->length) != NULL) {
+               memchr(event->payload, '\n', event->length) != nullptr) {
         outgoing_refuse(event, "it has a line end, and would pass for several events in a batch");
     }
 }
@@ -61,7 +61,7 @@ static bool add_own_headers(http_sink *self, const envelope *facts, error *err) 
     value_reader from = {facts->headers, facts->headers + facts->headers_length};
     bool is_sound = true;
     for (header_field field; is_sound && headers_next(&from, &field);) {
-        if (field.value == NULL) continue;
+        if (field.value == nullptr) continue;
         char *name = text_copy_length(field.name, field.name_length);
         is_sound = headers_set(&self->headers, strlen(name) == field.name_length ? name : "",
                                field.value, field.value_length, err);
@@ -73,14 +73,14 @@ static bool add_own_headers(http_sink *self, const envelope *facts, error *err) 
 bool http_sink_compose(http_sink *self, const outgoing *events, size_t count, error *err) {
     write_body(self, events, count);
     curl_slist_free_all(self->headers);
-    self->headers = curl_slist_append(NULL, "Expect:");
+    self->headers = curl_slist_append(nullptr, "Expect:");
     const char *type = content_type(self, events->head->format);
     headers_set(&self->headers, "Content-Type", type, strlen(type), err);
     char *key = text_format("Idempotency-Key: %s-%" PRIu64 "-%" PRIu64, self->host->id,
                             events->number, events[count - 1].number);
     headers_put_line(&self->headers, key);
     free(key);
-    for (const struct curl_slist *one = self->to.headers; one != NULL; one = one->next) {
+    for (const struct curl_slist *one = self->to.headers; one != nullptr; one = one->next) {
         headers_put_line(&self->headers, one->data);
     }
     return add_own_headers(self, &events->facts, err);
@@ -90,7 +90,7 @@ static void mask_words(buffer *text, const char *words) {
     for (size_t length; *words != '\0'; words += length + (words[length] != '\0')) {
         length = strcspn(words, "/?&= ;,");
         if (length < SHORTEST_PRIVATE_WORD) continue;
-        for (char *found; (found = memmem(text->data, text->length, words, length)) != NULL &&
+        for (char *found; (found = memmem(text->data, text->length, words, length)) != nullptr &&
                           strspn(found, "*") < length;) {
             memset(found, '*', length);
         }
@@ -99,14 +99,14 @@ static void mask_words(buffer *text, const char *words) {
 
 // A service may quote the request, in which any part of the path, query or headers can be a key.
 void http_sink_describe_answer(const http_sink *self, error *out) {
-    buffer said = {0};
+    buffer said = {};
     secret_redact(&said, self->wire.body.data, self->wire.body.length);
     for (size_t i = 0; i < said.length; i++) {
         if ((unsigned char)said.data[i] < ' ') said.data[i] = ' ';
     }
     buffer_text(&said);
     mask_words(&said, self->url + strlen(self->to.origin));
-    for (const struct curl_slist *one = self->to.headers; one != NULL; one = one->next) {
+    for (const struct curl_slist *one = self->to.headers; one != nullptr; one = one->next) {
         mask_words(&said, one->data + strcspn(one->data, ":;") + 1);
     }
     error_set(out, "%s answers with the status %ld%s%.*s%s", self->to.origin,

@@ -84,14 +84,14 @@ static void *http_open(connector_host *host, error *err) {
     http_source *self = memory_zeroed(1, sizeof *self);
     self->host = host;
     self->wire.fd = -1;
-    pthread_mutex_init(&self->lock, NULL);
+    pthread_mutex_init(&self->lock, nullptr);
     route_terms terms;
     if (!terms_read(&terms, host->options, err) ||
         !parcel_init(&self->next, host, terms.max_body, err) ||
-        (self->alarm = waker_new(host, err)) == NULL ||
+        (self->alarm = waker_new(host, err)) == nullptr ||
         !claim_make(&self->claim, host, &terms, &self->wire, err)) {
         http_close(self);
-        return NULL;
+        return nullptr;
     }
     log_printf(LOG_INFO, "listening on %s%s", option_text(host->options, "url", ""),
                host->durable ? "" : "; without --data, a crash can lose what was answered");

@@ -15,8 +15,8 @@ enum { DEFAULT_MAX_BODY = 32 << 20, LARGEST_MAX_BODY = 512 << 20 };
 static const char *const METHODS[] = {"POST", "PUT", "PATCH", "DELETE", "GET"};
 
 uint64_t terms_hash_path(const char *path, size_t length) {
-    if (memchr(path, '%', length) == NULL) return XXH3_64bits(path, length);
-    buffer decoded = {0};
+    if (memchr(path, '%', length) == nullptr) return XXH3_64bits(path, length);
+    buffer decoded = {};
     http_unescape(&decoded, path, length);
     uint64_t hash = XXH3_64bits(decoded.data, decoded.length);
     buffer_free(&decoded);
@@ -40,7 +40,8 @@ void terms_list_methods(buffer *out, unsigned methods) {
 bool terms_authorize(const route_terms *self, const char *credentials) {
     static const char SCHEME[] = "Bearer ";
     if (self->token_length == 0) return true;
-    if (credentials == NULL || strncasecmp(credentials, SCHEME, strlen(SCHEME)) != 0) return false;
+    if (credentials == nullptr || strncasecmp(credentials, SCHEME, strlen(SCHEME)) != 0)
+        return false;
     const char *token = credentials + strlen(SCHEME);
     token += strspn(token, " ");
     return hash_equal(token, strlen(token), self->token, self->token_length);
@@ -55,7 +56,8 @@ static bool read_url(route_terms *self, const option *url, error *err) {
         return error_set(err, "the URL must look like \"http://127.0.0.1:8080/events\"");
     }
     if (!url_split(url->text, url->length, &parts, err)) return false;
-    if (parts.user.start != NULL || parts.query.start != NULL || parts.fragment.start != NULL) {
+    if (parts.user.start != nullptr || parts.query.start != nullptr ||
+        parts.fragment.start != nullptr) {
         return error_set(err,
                          "a source's URL has no user, query or fragment; to ask senders for a "
                          "secret, use `token`");
@@ -70,7 +72,7 @@ static bool read_url(route_terms *self, const option *url, error *err) {
 }
 
 static bool read_methods(route_terms *self, const options *given, error *err) {
-    for (const option *item = NULL; (item = option_next(given, "method", item)) != NULL;) {
+    for (const option *item = nullptr; (item = option_next(given, "method", item)) != nullptr;) {
         unsigned bit = terms_method_bit(item->text);
         if (bit == 0) {
             return error_set(err, "`method` must be POST, PUT, PATCH, DELETE or GET, not \"%s\"",
@@ -83,7 +85,7 @@ static bool read_methods(route_terms *self, const options *given, error *err) {
 }
 
 static bool read_token(route_terms *self, const option *token, error *err) {
-    if (token == NULL) return true;
+    if (token == nullptr) return true;
     secret_register(token->text, token->length);
     bool fits = token->length > 0 && token->length <= MAX_TOKEN_BYTES;
     for (size_t i = 0; fits && i < token->length; i++) {
@@ -109,6 +111,7 @@ bool terms_read(route_terms *self, const options *given, error *err) {
     self->max_body = (size_t)max_body;
     self->patience_ms = (int64_t)option_number(given, "timeout", HTTP_PATIENCE_MS);
     if (self->patience_ms < 1) return error_set(err, "`timeout` must be at least \"1ms\"");
-    return read_token(self, option_next(given, "token", NULL), err) &&
-           read_url(self, option_next(given, "url", NULL), err) && read_methods(self, given, err);
+    return read_token(self, option_next(given, "token", nullptr), err) &&
+           read_url(self, option_next(given, "url", nullptr), err) &&
+           read_methods(self, given, err);
 }

@@ -55,12 +55,12 @@ void transfer_open(transfer *self, const remote *to, const options *given) {
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, self);
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, self);
-    curl_easy_setopt(easy, CURLOPT_SSLCERT, option_text(given, "cert_file", NULL));
-    curl_easy_setopt(easy, CURLOPT_SSLKEY, option_text(given, "key_file", NULL));
-    const char *authorities = option_text(given, "ca_file", NULL);
-    if (authorities != NULL) curl_easy_setopt(easy, CURLOPT_CAINFO, authorities);
+    curl_easy_setopt(easy, CURLOPT_SSLCERT, option_text(given, "cert_file", nullptr));
+    curl_easy_setopt(easy, CURLOPT_SSLKEY, option_text(given, "key_file", nullptr));
+    const char *authorities = option_text(given, "ca_file", nullptr);
+    if (authorities != nullptr) curl_easy_setopt(easy, CURLOPT_CAINFO, authorities);
     // With a directory of certificates as well, libcurl would parse the file for each connection.
-    curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
     // To a proxy from the environment, such an address would mean its own machine.
     if (is_loopback(to->origin)) curl_easy_setopt(easy, CURLOPT_PROXY, "");
 }
@@ -75,7 +75,7 @@ void transfer_prepare(transfer *self, const char *method, const char *url,
     curl_easy_setopt(easy, CURLOPT_URL, url);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(easy, CURLOPT_HTTPGET, 1L);
-    if (body != NULL) {
+    if (body != nullptr) {
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)length);
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, body);
     }

@@ -23,7 +23,7 @@ static const char SILENCE[] =
 static void on_log(const rd_kafka_t *handle, int level, const char *facility, const char *text) {
     const kafka_client *self = rd_kafka_opaque(handle);
     bool is_expected = strcmp(facility, "FAIL") == 0 || strcmp(facility, "CONFWARN") == 0 ||
-                       strstr(text, "load in progress") != NULL;
+                       strstr(text, "load in progress") != nullptr;
     log_level ours = level == SYSLOG_DEBUG                   ? LOG_INFO
                      : is_expected || level > SYSLOG_WARNING ? LOG_DEBUG
                                                              : LOG_WARN;
@@ -42,7 +42,7 @@ static const char *remedy_for(const kafka_client *self, rd_kafka_resp_err_t code
         return "check sasl.mechanism, sasl.username and sasl.password in `config`";
     }
     if (code == RD_KAFKA_RESP_ERR__SSL) return "check the ssl settings in `config`";
-    if (strstr(reason, "Disconnected") != NULL || strstr(reason, "SSL") != NULL) {
+    if (strstr(reason, "Disconnected") != nullptr || strstr(reason, "SSL") != nullptr) {
         return "check that the broker runs, and that security.protocol in `config` suits its port";
     }
     return "check `brokers`, and that Kafka runs there";
@@ -54,29 +54,29 @@ static void on_error(rd_kafka_t *handle, int code, const char *reason, void *opa
     if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN && code != RD_KAFKA_RESP_ERR__FATAL) {
         // What follows is a time and a count, which differ with each try.
         const char *tail = strstr(reason, " (after ");
-        int length = (int)(tail != NULL ? (size_t)(tail - reason) : strlen(reason));
+        int length = (int)(tail != nullptr ? (size_t)(tail - reason) : strlen(reason));
         pthread_mutex_lock(&self->lock);
         self->cause_code = code;
         error_set(&self->cause, "%.*s; %s", length, reason, remedy_for(self, code, reason));
         pthread_mutex_unlock(&self->lock);
     }
-    if (self->on_error != NULL) self->on_error(self->owner);
+    if (self->on_error != nullptr) self->on_error(self->owner);
 }
 
 bool kafka_client_open(kafka_client *self, const char *name, rd_kafka_type_t type,
                        rd_kafka_conf_t *conf, error *err) {
-    if (conf == NULL) return false;
+    if (conf == nullptr) return false;
     char text[512] = "";
     rd_kafka_conf_get(conf, "sasl.mechanisms", text, &(size_t){sizeof text});
-    self->uses_scram = strstr(text, "SCRAM") != NULL;
+    self->uses_scram = strstr(text, "SCRAM") != nullptr;
     self->name = text_copy(name);
     self->cause_code = RD_KAFKA_RESP_ERR_NO_ERROR;
-    pthread_mutex_init(&self->lock, NULL);
+    pthread_mutex_init(&self->lock, nullptr);
     rd_kafka_conf_set_opaque(conf, self);
     rd_kafka_conf_set_log_cb(conf, on_log);
     rd_kafka_conf_set_error_cb(conf, on_error);
     self->handle = rd_kafka_new(type, conf, text, sizeof text);
-    if (self->handle != NULL) return true;
+    if (self->handle != nullptr) return true;
     rd_kafka_conf_destroy(conf);
     pthread_mutex_destroy(&self->lock);
     free(self->name);
@@ -84,9 +84,9 @@ bool kafka_client_open(kafka_client *self, const char *name, rd_kafka_type_t typ
 }
 
 void kafka_client_close(kafka_client *self) {
-    if (self->handle == NULL) return;
+    if (self->handle == nullptr) return;
     rd_kafka_destroy_flags(self->handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
-    self->handle = NULL;
+    self->handle = nullptr;
     pthread_mutex_destroy(&self->lock);
     free(self->name);
 }
@@ -113,7 +113,7 @@ bool kafka_client_explain(kafka_client *self, rd_kafka_resp_err_t code, error *e
             code == RD_KAFKA_RESP_ERR__TIMED_OUT || code == RD_KAFKA_RESP_ERR__TRANSPORT;
         return error_set(err, "%s", is_silence ? SILENCE : rd_kafka_err2str(code));
     }
-    buffer text = {0};
+    buffer text = {};
     pthread_mutex_lock(&self->lock);
     secret_redact(&text, self->cause.message, strlen(self->cause.message));
     pthread_mutex_unlock(&self->lock);

@@ -23,17 +23,17 @@ static const option_spec OPTIONS[] = {
     {"formulas", OPTION_BOOLEAN, FOR_SINK},
     {"id_prefix", OPTION_TEXT, FOR_SINK},
     OUTBOX_OPTION,
-    {0},
+    {},
 };
 
 static bool check_sink(const options *given, error *err) {
-    const option *topic = option_next(given, "topic", NULL);
-    return topic->text == NULL || kafka_check_topic(topic->text, topic->length, err);
+    const option *topic = option_next(given, "topic", nullptr);
+    return topic->text == nullptr || kafka_check_topic(topic->text, topic->length, err);
 }
 
 static bool check(const options *given, option_role role, format kind, error *err) {
-    if (!format_has_columns(kind) && (option_next(given, "columns", NULL) != NULL ||
-                                      option_next(given, "delimiter", NULL) != NULL)) {
+    if (!format_has_columns(kind) && (option_next(given, "columns", nullptr) != nullptr ||
+                                      option_next(given, "delimiter", nullptr) != nullptr)) {
         return error_set(err, "`columns` and `delimiter` need format = \"csv\" or \"tsv\"");
     }
     return kafka_check_settings(given, err) &&

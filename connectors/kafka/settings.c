@@ -14,7 +14,7 @@ static const kafka_setting COMMON[] = {
     {"reconnect.backoff.max.ms", "1000"},
     {"log.connection.close", "false"}, // brokers close idle connections as a matter of course
     {"log.thread.name", "false"},
-    {0},
+    {},
 };
 
 static const char OWN_POSITIONS[] =
@@ -48,7 +48,7 @@ static const char *const CREDENTIAL_WORDS[] = {"password", "passphrase", "secret
 
 // The setting's name, if the option is a member of `config`.
 static const char *setting_of(const option *one) {
-    return strncmp(one->name, PREFIX, strlen(PREFIX)) == 0 ? one->name + strlen(PREFIX) : NULL;
+    return strncmp(one->name, PREFIX, strlen(PREFIX)) == 0 ? one->name + strlen(PREFIX) : nullptr;
 }
 
 static bool set(rd_kafka_conf_t *conf, const char *name, const char *value, error *err) {
@@ -58,17 +58,17 @@ static bool set(rd_kafka_conf_t *conf, const char *name, const char *value, erro
 }
 
 static bool set_all(rd_kafka_conf_t *conf, const kafka_setting *list, error *err) {
-    for (; list != NULL && list->name != NULL; list++) {
+    for (; list != nullptr && list->name != nullptr; list++) {
         if (!set(conf, list->name, list->value, err)) return false;
     }
     return true;
 }
 
 static bool set_given(rd_kafka_conf_t *conf, const options *given, error *err) {
-    buffer brokers = {0};
+    buffer brokers = {};
     bool is_set = true;
     for (const option *one = given->items; is_set && one < given->items + given->count; one++) {
-        if (setting_of(one) != NULL) is_set = set(conf, setting_of(one), one->text, err);
+        if (setting_of(one) != nullptr) is_set = set(conf, setting_of(one), one->text, err);
         if (strcmp(one->name, "brokers") != 0) continue;
         buffer_printf(&brokers, "%s%s", brokers.length > 0 ? "," : "", one->text);
     }
@@ -85,7 +85,7 @@ rd_kafka_conf_t *kafka_configure(const options *given, const kafka_setting *defa
         return conf;
     }
     rd_kafka_conf_destroy(conf);
-    return NULL;
+    return nullptr;
 }
 
 const char *kafka_given_setting(const options *given, const char *name, const char *fallback) {
@@ -96,10 +96,10 @@ const char *kafka_given_setting(const options *given, const char *name, const ch
 }
 
 static bool check_brokers(const options *given, error *err) {
-    const option *one = option_next(given, "brokers", NULL);
-    if (one == NULL) return error_set(err, "it needs `brokers`, such as \"localhost:9092\"");
-    for (; one != NULL; one = option_next(given, "brokers", one)) {
-        if (strchr(one->text, '@') != NULL) {
+    const option *one = option_next(given, "brokers", nullptr);
+    if (one == nullptr) return error_set(err, "it needs `brokers`, such as \"localhost:9092\"");
+    for (; one != nullptr; one = option_next(given, "brokers", one)) {
+        if (strchr(one->text, '@') != nullptr) {
             return error_set(err,
                              "`brokers` cannot hold credentials; put sasl.username and "
                              "sasl.password in `config`");
@@ -111,7 +111,7 @@ static bool check_brokers(const options *given, error *err) {
 
 static bool check_setting(const char *name, const option *one, error *err) {
     for (size_t i = 0; i < COUNT_OF(CREDENTIAL_WORDS); i++) {
-        if (strstr(name, CREDENTIAL_WORDS[i]) != NULL) secret_register(one->text, one->length);
+        if (strstr(name, CREDENTIAL_WORDS[i]) != nullptr) secret_register(one->text, one->length);
     }
     const char *plain =
         strncmp(name, "topic.", strlen("topic.")) == 0 ? strchr(name, '.') + 1 : name;
@@ -125,10 +125,10 @@ static bool check_setting(const char *name, const option *one, error *err) {
 
 bool kafka_check_settings(const options *given, error *err) {
     for (const option *one = given->items; one < given->items + given->count; one++) {
-        if (setting_of(one) != NULL && !check_setting(setting_of(one), one, err)) return false;
+        if (setting_of(one) != nullptr && !check_setting(setting_of(one), one, err)) return false;
     }
     rd_kafka_conf_t *conf =
-        check_brokers(given, err) ? kafka_configure(given, NULL, NULL, err) : NULL;
-    if (conf != NULL) rd_kafka_conf_destroy(conf);
-    return conf != NULL;
+        check_brokers(given, err) ? kafka_configure(given, nullptr, nullptr, err) : nullptr;
+    if (conf != nullptr) rd_kafka_conf_destroy(conf);
+    return conf != nullptr;
 }

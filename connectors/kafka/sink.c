@@ -19,7 +19,7 @@ static const kafka_setting DEFAULTS[] = {
     {"message.max.bytes", "100000000"},
     // A transaction that follows another at once is told to come again.
     {"retry.backoff.ms", "5"},
-    {0},
+    {},
 };
 
 static void on_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, void *client) {
@@ -38,18 +38,18 @@ static bool open_client(kafka_sink *self, error *err) {
     const kafka_setting fixed[] = {
         {"transactional.id", self->id},
         {"delivery.report.only.error", "false"},
-        {self->batch_bytes > 0 ? "batch.size" : NULL, size},
-        {0},
+        {self->batch_bytes > 0 ? "batch.size" : nullptr, size},
+        {},
     };
     rd_kafka_conf_t *conf = kafka_configure(connector->options, DEFAULTS, fixed, err);
-    if (conf != NULL) rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
+    if (conf != nullptr) rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
     self->client.owner = self;
     return kafka_client_open(&self->client, connector->name, RD_KAFKA_PRODUCER, conf, err);
 }
 
 static void abort_transaction(kafka_sink *self) {
     rd_kafka_error_t *outcome = rd_kafka_abort_transaction(self->client.handle, ABORT_WAIT_MS);
-    self->in_transaction = outcome != NULL;
+    self->in_transaction = outcome != nullptr;
     rd_kafka_error_destroy(outcome);
 }
 
@@ -58,9 +58,9 @@ static void abort_transaction(kafka_sink *self) {
 static void await_markers(kafka_sink *self) {
     rd_kafka_t *handle = self->client.handle;
     rd_kafka_error_t *outcome = rd_kafka_begin_transaction(handle);
-    self->in_transaction = outcome == NULL;
-    if (outcome == NULL) outcome = kafka_offer_number(self, MARKERS_WAIT_MS);
-    if (outcome != NULL) {
+    self->in_transaction = outcome == nullptr;
+    if (outcome == nullptr) outcome = kafka_offer_number(self, MARKERS_WAIT_MS);
+    if (outcome != nullptr) {
         log_printf(LOG_WARN,
                    "%s: its last transaction is committed, but may not be readable yet: %s",
                    self->host->connector->name, rd_kafka_error_string(outcome));
@@ -84,7 +84,7 @@ static void sink_close(void *sink) {
     kafka_sink *self = sink;
     sink_disconnect(self);
     rd_kafka_consumer_group_metadata_destroy(self->group);
-    if (self->number != NULL) rd_kafka_topic_partition_list_destroy(self->number);
+    if (self->number != nullptr) rd_kafka_topic_partition_list_destroy(self->number);
     buffer_free(&self->failed);
     free(self->id);
     free(self);
@@ -93,13 +93,13 @@ static void sink_close(void *sink) {
 static void *sink_open(publisher_host *host, error *err) {
     kafka_sink *self = memory_zeroed(1, sizeof *self);
     self->host = host;
-    self->fixed_topic = option_text(host->connector->options, "topic", NULL);
+    self->fixed_topic = option_text(host->connector->options, "topic", nullptr);
     const char *prefix = option_text(host->connector->options, "id_prefix", "neap-");
     self->id = text_format("%s%s", prefix, host->id);
     self->group = rd_kafka_consumer_group_metadata_new(self->id);
     if (open_client(self, err)) return self;
     sink_close(self);
-    return NULL;
+    return nullptr;
 }
 
 static bool note_success(kafka_sink *self) {
@@ -111,14 +111,14 @@ static bool note_success(kafka_sink *self) {
 static rd_kafka_resp_err_t probe(kafka_sink *self, int timeout_ms) {
     const rd_kafka_metadata_t *answer;
     rd_kafka_resp_err_t code =
-        rd_kafka_metadata(self->client.handle, false, NULL, &answer, timeout_ms);
+        rd_kafka_metadata(self->client.handle, false, nullptr, &answer, timeout_ms);
     if (code == 0) rd_kafka_metadata_destroy(answer);
     return code;
 }
 
 // Starting transactions before any broker is known would cost half a second.
 static bool await_broker(kafka_sink *self, error *err) {
-    patience waiting = {0};
+    patience waiting = {};
     for (rd_kafka_resp_err_t code; (code = probe(self, patience_slice(&waiting))) != 0;) {
         if (!kafka_keep_waiting(self, code, err)) return false;
         rd_kafka_poll(self->client.handle, ROOM_WAIT_MS);
@@ -129,14 +129,14 @@ static bool await_broker(kafka_sink *self, error *err) {
 // Starting them fences any earlier producer, and ends the transaction that it left.
 static bool sink_connect(void *sink, uint64_t *end, error *err) {
     kafka_sink *self = sink;
-    return (self->client.handle != NULL || open_client(self, err)) && await_broker(self, err) &&
+    return (self->client.handle != nullptr || open_client(self, err)) && await_broker(self, err) &&
            kafka_call(self, rd_kafka_init_transactions, "start transactions", err) &&
            kafka_await_fixed_topic(self, err) && kafka_fetch_number(self, end, err) &&
            note_success(self);
 }
 
 static rd_kafka_headers_t *copy_headers(const envelope *facts) {
-    if (facts->headers_length == 0) return NULL;
+    if (facts->headers_length == 0) return nullptr;
     rd_kafka_headers_t *headers = rd_kafka_headers_new(4);
     value_reader from = {facts->headers, facts->headers + facts->headers_length};
     for (header_field field; headers_next(&from, &field);) {
@@ -152,17 +152,17 @@ static rd_kafka_resp_err_t produce(kafka_sink *self, const sink_topic *topic, ou
     rd_kafka_headers_t *headers = copy_headers(facts);
     rd_kafka_resp_err_t code = rd_kafka_producev(
         self->client.handle, RD_KAFKA_VTYPE_RKT, topic->handle, RD_KAFKA_VTYPE_VALUE,
-        facts->is_tombstone ? NULL : event->payload, event->length, RD_KAFKA_VTYPE_KEY, facts->key,
-        (size_t)facts->key_length, RD_KAFKA_VTYPE_TIMESTAMP,
+        facts->is_tombstone ? nullptr : event->payload, event->length, RD_KAFKA_VTYPE_KEY,
+        facts->key, (size_t)facts->key_length, RD_KAFKA_VTYPE_TIMESTAMP,
         facts->time_ms > 0 ? facts->time_ms : (int64_t)1, RD_KAFKA_VTYPE_HEADERS, headers,
         RD_KAFKA_VTYPE_OPAQUE, event, RD_KAFKA_VTYPE_END);
-    if (code != 0 && headers != NULL) rd_kafka_headers_destroy(headers);
+    if (code != 0 && headers != nullptr) rd_kafka_headers_destroy(headers);
     return code;
 }
 
 static bool produce_all(kafka_sink *self, const shipment *load, error *err) {
     for (outgoing *event = load->events; event < load->events + load->count; event++) {
-        if (event->refusal != NULL) continue;
+        if (event->refusal != nullptr) continue;
         if (event->facts.time_ms < 0) {
             outgoing_refuse(event, "its time is before 1970, which Kafka's records cannot hold");
             continue;
@@ -207,7 +207,7 @@ static send_result sink_send(void *sink, const shipment *load, error *err) {
     kafka_sink *self = sink;
     if (!kafka_check_topics(self, load, err)) return SEND_FAILED;
     const outgoing *first = load->events;
-    while (first < load->events + load->count && first->refusal != NULL) first++;
+    while (first < load->events + load->count && first->refusal != nullptr) first++;
     if (first == load->events + load->count) return SEND_AGAIN;
     if (!kafka_call(self, begin, "begin a transaction", err)) return SEND_FAILED;
     self->in_transaction = true;

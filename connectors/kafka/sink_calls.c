@@ -22,8 +22,8 @@ bool kafka_keep_waiting(kafka_sink *self, rd_kafka_resp_err_t code, error *err) 
 // Takes the outcome of a call. Returns whether to make it again; if not, `*succeeded` is set.
 static bool must_repeat(kafka_sink *self, rd_kafka_error_t *outcome, const char *action,
                         bool *succeeded, error *err) {
-    *succeeded = outcome == NULL;
-    if (outcome == NULL) {
+    *succeeded = outcome == nullptr;
+    if (outcome == nullptr) {
         self->silences = 0;
         return false;
     }
@@ -43,7 +43,7 @@ static bool must_repeat(kafka_sink *self, rd_kafka_error_t *outcome, const char 
 }
 
 bool kafka_call(kafka_sink *self, transaction_call *call, const char *action, error *err) {
-    patience waiting = {0};
+    patience waiting = {};
     bool succeeded;
     while (must_repeat(self, call(self->client.handle, patience_slice(&waiting)), action,
                        &succeeded, err)) {
@@ -57,10 +57,10 @@ rd_kafka_error_t *kafka_offer_number(kafka_sink *self, int timeout_ms) {
 }
 
 bool kafka_store_number(kafka_sink *self, const char *topic, uint64_t number, error *err) {
-    if (self->number != NULL) rd_kafka_topic_partition_list_destroy(self->number);
+    if (self->number != nullptr) rd_kafka_topic_partition_list_destroy(self->number);
     self->number = rd_kafka_topic_partition_list_new(1);
     rd_kafka_topic_partition_list_add(self->number, topic, 0)->offset = (int64_t)number;
-    patience waiting = {0};
+    patience waiting = {};
     bool succeeded;
     while (must_repeat(self, kafka_offer_number(self, patience_slice(&waiting)),
                        "add the outbox's number to the transaction", &succeeded, err)) {
@@ -73,12 +73,12 @@ bool kafka_store_number(kafka_sink *self, const char *topic, uint64_t number, er
 static rd_kafka_resp_err_t read_number(rd_kafka_event_t *answer, uint64_t *number) {
     if (rd_kafka_event_error(answer) != 0) return rd_kafka_event_error(answer);
     const rd_kafka_group_result_t *group = *rd_kafka_ListConsumerGroupOffsets_result_groups(
-        rd_kafka_event_ListConsumerGroupOffsets_result(answer), &(size_t){0});
-    if (rd_kafka_group_result_error(group) != NULL) {
+        rd_kafka_event_ListConsumerGroupOffsets_result(answer), &(size_t){});
+    if (rd_kafka_group_result_error(group) != nullptr) {
         return rd_kafka_error_code(rd_kafka_group_result_error(group));
     }
     const rd_kafka_topic_partition_list_t *offsets = rd_kafka_group_result_partitions(group);
-    for (int i = 0; offsets != NULL && i < offsets->cnt; i++) {
+    for (int i = 0; offsets != nullptr && i < offsets->cnt; i++) {
         if (offsets->elems[i].err != 0) return offsets->elems[i].err;
         if (offsets->elems[i].offset > (int64_t)*number) *number = offsets->elems[i].offset;
     }
@@ -90,10 +90,10 @@ static rd_kafka_resp_err_t ask_for_number(kafka_sink *self, uint64_t *number, in
     rd_kafka_t *handle = self->client.handle;
     rd_kafka_AdminOptions_t *settings =
         rd_kafka_AdminOptions_new(handle, RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS);
-    rd_kafka_AdminOptions_set_request_timeout(settings, timeout_ms, NULL, 0);
+    rd_kafka_AdminOptions_set_request_timeout(settings, timeout_ms, nullptr, 0);
     rd_kafka_error_destroy(rd_kafka_AdminOptions_set_require_stable_offsets(settings, true));
     rd_kafka_ListConsumerGroupOffsets_t *request =
-        rd_kafka_ListConsumerGroupOffsets_new(self->id, NULL);
+        rd_kafka_ListConsumerGroupOffsets_new(self->id, nullptr);
     rd_kafka_queue_t *answers = rd_kafka_queue_new(handle);
     rd_kafka_ListConsumerGroupOffsets(handle, &request, 1, settings, answers);
     rd_kafka_event_t *answer = rd_kafka_queue_poll(answers, -1);
@@ -106,7 +106,7 @@ static rd_kafka_resp_err_t ask_for_number(kafka_sink *self, uint64_t *number, in
 }
 
 bool kafka_fetch_number(kafka_sink *self, uint64_t *number, error *err) {
-    patience waiting = {0};
+    patience waiting = {};
     rd_kafka_resp_err_t code;
     while ((code = ask_for_number(self, number, patience_slice(&waiting))) != 0) {
         if (kafka_is_refusal(code)) {

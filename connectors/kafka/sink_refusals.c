@@ -20,7 +20,7 @@ static const char *hint_for(rd_kafka_resp_err_t code) {
     if (code == RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP) {
         return "see the topic's message.timestamp.after.max.ms and message.timestamp.before.max.ms";
     }
-    return NULL;
+    return nullptr;
 }
 
 static size_t size_of(const outgoing *event) {
@@ -36,7 +36,7 @@ static size_t present_batch_bytes(const kafka_sink *self) {
     char text[32] = "";
     rd_kafka_conf_get(rd_kafka_conf(self->client.handle), "batch.size", text,
                       &(size_t){sizeof text});
-    return strtoul(text, NULL, 10);
+    return strtoul(text, nullptr, 10);
 }
 
 // The failures in one partition that have one cause.
@@ -47,7 +47,7 @@ typedef struct suspects {
 } suspects;
 
 static void add_suspect(suspects *self, const failed_record *one, const outgoing *event) {
-    if (self->first == NULL) self->first = one;
+    if (self->first == nullptr) self->first = one;
     if (one->code != self->first->code || one->topic != self->first->topic ||
         one->partition != self->first->partition) {
         return;
@@ -69,21 +69,21 @@ send_result kafka_judge_failures(kafka_sink *self, const shipment *load, error *
     const failed_record *first = (const failed_record *)self->failed.data;
     const failed_record *end = first + self->failed.length / sizeof *first;
     size_t batch_bytes = present_batch_bytes(self);
-    suspects found = {0};
+    suspects found = {};
     bool has_refused = false;
     error reason;
     for (const failed_record *one = first; one < end; one++) {
         outgoing *event = &load->events[one->index];
-        if (one->code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED && event->target != NULL) {
+        if (one->code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED && event->target != nullptr) {
             outgoing_refuse(event, "cannot write the topic \"%s\": %s", event->target,
                             rd_kafka_err2str(one->code));
             has_refused = true;
-        } else if (hint_for(one->code) != NULL && size_of(event) >= batch_bytes) {
+        } else if (hint_for(one->code) != nullptr && size_of(event) >= batch_bytes) {
             // It had a batch to itself.
             describe(event, one->code, &reason);
             outgoing_refuse(event, "%s", reason.message);
             has_refused = true;
-        } else if (hint_for(one->code) != NULL) {
+        } else if (hint_for(one->code) != nullptr) {
             add_suspect(&found, one, event);
         }
     }

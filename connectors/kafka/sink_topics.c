@@ -16,21 +16,21 @@ static int compare_topics(const void *left, const void *right) {
 
 static void free_topic(void *item) {
     sink_topic *self = item;
-    if (self->handle != NULL) rd_kafka_topic_destroy(self->handle);
+    if (self->handle != nullptr) rd_kafka_topic_destroy(self->handle);
     free(self->name);
     free(self);
 }
 
 void kafka_forget_topics(kafka_sink *self) {
     tdestroy(self->topics, free_topic);
-    self->topics = NULL;
-    self->fixed = NULL;
+    self->topics = nullptr;
+    self->fixed = nullptr;
     self->missing_topic_count = 0;
 }
 
 static sink_topic *find_topic(kafka_sink *self, const char *name) {
     sink_topic **known = tfind(&(sink_topic){(char *)name}, &self->topics, compare_topics);
-    if (known != NULL) return *known;
+    if (known != nullptr) return *known;
     sink_topic *added = memory_zeroed(1, sizeof *added);
     *added = (sink_topic){text_copy(name), .first_asked_ms = clock_steady_ms()};
     tsearch(added, &self->topics, compare_topics);
@@ -39,15 +39,15 @@ static sink_topic *find_topic(kafka_sink *self, const char *name) {
 }
 
 const sink_topic *kafka_topic_of(kafka_sink *self, const outgoing *event) {
-    return event->target != NULL ? find_topic(self, event->target) : self->fixed;
+    return event->target != nullptr ? find_topic(self, event->target) : self->fixed;
 }
 
 // Waits for an answer, which is then in `refusal`.
 static bool ask_about(kafka_sink *self, sink_topic *topic, error *err) {
-    rd_kafka_topic_t *handle = rd_kafka_topic_new(self->client.handle, topic->name, NULL);
-    if (handle == NULL) return error_set(err, "%s", rd_kafka_err2str(rd_kafka_last_error()));
-    const rd_kafka_metadata_t *answer = NULL;
-    patience waiting = {0};
+    rd_kafka_topic_t *handle = rd_kafka_topic_new(self->client.handle, topic->name, nullptr);
+    if (handle == nullptr) return error_set(err, "%s", rd_kafka_err2str(rd_kafka_last_error()));
+    const rd_kafka_metadata_t *answer = nullptr;
+    patience waiting = {};
     rd_kafka_resp_err_t code;
     while ((code = rd_kafka_metadata(self->client.handle, false, handle, &answer,
                                      patience_slice(&waiting))) != 0 &&
@@ -90,7 +90,7 @@ static bool is_refused_for_good(const sink_topic *topic) {
 
 static bool settle(kafka_sink *self, sink_topic *topic, bool may_refuse, error *err) {
     while (ask_about(self, topic, err)) {
-        if (topic->handle != NULL || (may_refuse && is_refused_for_good(topic))) return true;
+        if (topic->handle != nullptr || (may_refuse && is_refused_for_good(topic))) return true;
         explain_refusal(topic, err);
         if (self->host->is_stopping) return false;
         if (!is_in_grace(topic)) self->host->report_trouble(self->host, err->message);
@@ -100,7 +100,7 @@ static bool settle(kafka_sink *self, sink_topic *topic, bool may_refuse, error *
 }
 
 bool kafka_await_fixed_topic(kafka_sink *self, error *err) {
-    if (self->fixed_topic == NULL) return true;
+    if (self->fixed_topic == nullptr) return true;
     self->fixed = find_topic(self, self->fixed_topic);
     return settle(self, self->fixed, false, err);
 }
@@ -108,8 +108,8 @@ bool kafka_await_fixed_topic(kafka_sink *self, error *err) {
 // All new topics are asked about first, so that their graces pass side by side.
 static bool ask_about_new(kafka_sink *self, const shipment *load, error *err) {
     for (const outgoing *event = load->events; event < load->events + load->count; event++) {
-        sink_topic *topic = event->target != NULL ? find_topic(self, event->target) : NULL;
-        if (topic != NULL && topic->handle == NULL && topic->refusal == 0 &&
+        sink_topic *topic = event->target != nullptr ? find_topic(self, event->target) : nullptr;
+        if (topic != nullptr && topic->handle == nullptr && topic->refusal == 0 &&
             !ask_about(self, topic, err)) {
             return false;
         }
@@ -123,19 +123,19 @@ bool kafka_check_topics(kafka_sink *self, const shipment *load, error *err) {
         if (!kafka_await_fixed_topic(self, err)) return false;
     }
     if (!ask_about_new(self, load, err)) return false;
-    if (self->missing_topic_count == 0 && self->fixed != NULL) return true;
+    if (self->missing_topic_count == 0 && self->fixed != nullptr) return true;
     self->shipment_count++;
     for (outgoing *event = load->events; event < load->events + load->count; event++) {
         sink_topic *topic = (sink_topic *)kafka_topic_of(self, event);
-        if (topic == NULL) {
+        if (topic == nullptr) {
             outgoing_refuse(event, "it has no topic, since the sink had a fixed one at the time");
             continue;
         }
-        if (topic->handle == NULL && topic->checked_for != self->shipment_count) {
+        if (topic->handle == nullptr && topic->checked_for != self->shipment_count) {
             if (!settle(self, topic, true, err)) return false;
             topic->checked_for = self->shipment_count;
         }
-        if (topic->handle != NULL) continue;
+        if (topic->handle != nullptr) continue;
         explain_refusal(topic, err);
         outgoing_refuse(event, "%s", err->message);
     }

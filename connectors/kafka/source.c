@@ -42,16 +42,16 @@ static bool start(kafka_source *self, connector_host *host, error *err) {
     if (!source_terms_read(&self->terms, host->options, host->format, err)) return false;
     recall_positions(self, &host->saved);
     if (!fetcher_open(self, err) || !scout_open(self, err) ||
-        (self->alarm = waker_new(host, err)) == NULL) {
+        (self->alarm = waker_new(host, err)) == nullptr) {
         return false;
     }
-    errno = pthread_create(&self->scout.thread, NULL, scout_main, self);
+    errno = pthread_create(&self->scout.thread, nullptr, scout_main, self);
     return errno == 0 || error_system(err, "cannot start a thread");
 }
 
 static void *source_open(connector_host *host, error *err) {
     kafka_source *self = memory_zeroed(1, sizeof *self);
-    bool names_group = option_next(host->options, "group", NULL) != NULL;
+    bool names_group = option_next(host->options, "group", nullptr) != nullptr;
     *self = (kafka_source){
         .name = text_copy(host->name),
         .follows = host->follow,
@@ -71,14 +71,14 @@ static void *source_open(connector_host *host, error *err) {
     fetcher_close(self);
     kafka_client_close(&self->scout.asker);
     source_free(self);
-    return NULL;
+    return nullptr;
 }
 
 static void source_close(void *source) {
     kafka_source *self = source;
     waker_close(self->alarm);
     pthread_mutex_lock(&self->host_lock);
-    self->host = NULL;
+    self->host = nullptr;
     pthread_mutex_unlock(&self->host_lock);
     pthread_mutex_lock(&self->lock);
     self->is_closing = true;
@@ -87,7 +87,7 @@ static void source_close(void *source) {
     struct timespec due;
     clock_gettime(CLOCK_REALTIME, &due);
     due.tv_sec += CLOSE_SECONDS;
-    if (pthread_timedjoin_np(self->scout.thread, NULL, &due) == 0) {
+    if (pthread_timedjoin_np(self->scout.thread, nullptr, &due) == 0) {
         source_free(self);
         return;
     }

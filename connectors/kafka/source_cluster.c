@@ -23,15 +23,15 @@ static void note_gap(cluster_view *view, const char *topic, rd_kafka_resp_err_t 
 static bool list_topics(inquiry *self, const source_terms *terms, const char *name,
                         cluster_view *out, error *err) {
     rd_kafka_t *handle = self->client->handle;
-    rd_kafka_topic_t *only = name != NULL ? rd_kafka_topic_new(handle, name, NULL) : NULL;
-    const rd_kafka_metadata_t *found = NULL;
+    rd_kafka_topic_t *only = name != nullptr ? rd_kafka_topic_new(handle, name, nullptr) : nullptr;
+    const rd_kafka_metadata_t *found = nullptr;
     rd_kafka_resp_err_t code =
-        rd_kafka_metadata(handle, name == NULL, only, &found, self->timeout_ms);
-    if (only != NULL) rd_kafka_topic_destroy(only);
+        rd_kafka_metadata(handle, name == nullptr, only, &found, self->timeout_ms);
+    if (only != nullptr) rd_kafka_topic_destroy(only);
     if (code != RD_KAFKA_RESP_ERR_NO_ERROR) return inquiry_fail(self, code, err);
     for (const rd_kafka_metadata_topic_t *topic = found->topics;
          topic < found->topics + found->topic_cnt; topic++) {
-        if (name == NULL &&
+        if (name == nullptr &&
             (source_terms_name(terms, topic->topic) || !source_terms_want(terms, topic->topic))) {
             continue;
         }
@@ -63,14 +63,14 @@ bool cluster_find_offsets(inquiry *self, offset_list *list, int64_t time_ms, err
 
 bool cluster_look(inquiry *self, const source_terms *terms, cluster_view *out, error *err) {
     out->firsts = rd_kafka_topic_partition_list_new(0);
-    if (terms->has_patterns && !list_topics(self, terms, NULL, out, err)) return false;
+    if (terms->has_patterns && !list_topics(self, terms, nullptr, out, err)) return false;
     for (const topic_choice *one = terms->topics; one < terms->topics + terms->topic_count; one++) {
-        bool is_repeated = rd_kafka_topic_partition_list_find(out->firsts, one->text, 0) != NULL;
-        if (one->pattern != NULL || is_repeated) continue;
+        bool is_repeated = rd_kafka_topic_partition_list_find(out->firsts, one->text, 0) != nullptr;
+        if (one->pattern != nullptr || is_repeated) continue;
         if (!list_topics(self, terms, one->text, out, err)) return false;
     }
     char *id = rd_kafka_clusterid(self->client->handle, 0);
-    out->id = text_copy(id != NULL ? id : "");
+    out->id = text_copy(id != nullptr ? id : "");
     rd_kafka_mem_free(self->client->handle, id);
     out->ends = rd_kafka_topic_partition_list_copy(out->firsts);
     return cluster_find_offsets(self, out->ends, RD_KAFKA_OFFSET_END, err);
@@ -78,16 +78,16 @@ bool cluster_look(inquiry *self, const source_terms *terms, cluster_view *out, e
 
 void cluster_view_free(cluster_view *self) {
     free(self->id);
-    if (self->firsts != NULL) rd_kafka_topic_partition_list_destroy(self->firsts);
-    if (self->ends != NULL) rd_kafka_topic_partition_list_destroy(self->ends);
+    if (self->firsts != nullptr) rd_kafka_topic_partition_list_destroy(self->firsts);
+    if (self->ends != nullptr) rd_kafka_topic_partition_list_destroy(self->ends);
 }
 
 offset_list *cluster_find_place(inquiry *self, cluster_view *view, kafka_place place, error *err) {
-    if (!cluster_find_offsets(self, view->firsts, RD_KAFKA_OFFSET_BEGINNING, err)) return NULL;
+    if (!cluster_find_offsets(self, view->firsts, RD_KAFKA_OFFSET_BEGINNING, err)) return nullptr;
     offset_list *found = rd_kafka_topic_partition_list_copy(view->firsts);
     if (place.kind == PLACE_TIME && !cluster_find_offsets(self, found, place.value, err)) {
         rd_kafka_topic_partition_list_destroy(found);
-        return NULL;
+        return nullptr;
     }
     for (int i = 0; i < found->cnt; i++) {
         int64_t first = view->firsts->elems[i].offset;

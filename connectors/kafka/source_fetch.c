@@ -26,13 +26,13 @@ static const kafka_setting FIXED[] = {
     {"enable.auto.commit", "false"},
     {"enable.auto.offset.store", "false"},
     {"auto.commit.enable", "false"},
-    {0},
+    {},
 };
 
 static size_t size_setting(const kafka_fetcher *self, const char *name) {
     char value[24] = "";
     rd_kafka_conf_get(rd_kafka_conf(self->client.handle), name, value, &(size_t){sizeof value});
-    return strtoull(value, NULL, 10);
+    return strtoull(value, nullptr, 10);
 }
 
 bool fetcher_open(kafka_source *self, error *err) {
@@ -57,8 +57,8 @@ bool fetcher_open(kafka_source *self, error *err) {
 
 static void set_fetching(kafka_fetcher *self, kafka_partition *one, bool is_wanted, int64_t next) {
     if (is_wanted == one->is_fetching) return;
-    if (one->handle == NULL)
-        one->handle = rd_kafka_topic_new(self->client.handle, one->topic, NULL);
+    if (one->handle == nullptr)
+        one->handle = rd_kafka_topic_new(self->client.handle, one->topic, nullptr);
     if (is_wanted) {
         rd_kafka_consume_start_queue(one->handle, one->number, next, self->queue);
     } else {
@@ -80,13 +80,13 @@ void fetcher_update(kafka_source *self) {
 
 void fetcher_close(kafka_source *self) {
     kafka_fetcher *fetcher = &self->fetcher;
-    if (fetcher->held != NULL) rd_kafka_message_destroy(fetcher->held);
+    if (fetcher->held != nullptr) rd_kafka_message_destroy(fetcher->held);
     for (size_t i = 0; i < self->partitions.count; i++) {
         kafka_partition *one = self->partitions.items[i];
         set_fetching(fetcher, one, false, 0);
-        if (one->handle != NULL) rd_kafka_topic_destroy(one->handle);
+        if (one->handle != nullptr) rd_kafka_topic_destroy(one->handle);
     }
-    if (fetcher->queue != NULL) rd_kafka_queue_destroy(fetcher->queue);
+    if (fetcher->queue != nullptr) rd_kafka_queue_destroy(fetcher->queue);
     kafka_client_close(&fetcher->client);
 }
 
@@ -103,10 +103,10 @@ static void tell_of_room(kafka_source *self) {
 rd_kafka_message_t *fetcher_take(kafka_source *self) {
     kafka_fetcher *fetcher = &self->fetcher;
     rd_kafka_message_t *taken = fetcher->held;
-    fetcher->held = NULL;
-    if (taken != NULL) return taken;
+    fetcher->held = nullptr;
+    if (taken != nullptr) return taken;
     taken = rd_kafka_consume_queue(fetcher->queue, 0);
-    if (taken == NULL) return NULL;
+    if (taken == nullptr) return nullptr;
     fetcher->taken_bytes += taken->len;
     if (++fetcher->taken_records * ROOM_PARTS >= fetcher->room_records ||
         fetcher->taken_bytes * ROOM_PARTS >= fetcher->room_bytes) {
@@ -119,7 +119,7 @@ int64_t fetcher_lag(const kafka_source *self, const kafka_partition *one) {
     if (one->end == NO_OFFSET || partition_is_done(one)) return 0;
     int64_t end = NO_OFFSET; // as the last fetch had it, with open transactions
     rd_kafka_get_watermark_offsets(self->fetcher.client.handle, one->topic, one->number,
-                                   &(int64_t){0}, &end);
+                                   &(int64_t){}, &end);
     if (end < one->end) end = one->end;
     if (end > one->stop) end = one->stop;
     return end > one->next ? end - one->next : 0;

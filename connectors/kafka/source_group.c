@@ -19,7 +19,8 @@ static uint64_t mix(uint64_t hash, const char *text) {
 void group_init(kafka_group *self, const connector_host *host) {
     char machine[HOST_NAME_MAX + 1] = "";
     gethostname(machine, sizeof machine - 1);
-    char *directory = host->store != NULL ? realpath(store_directory(host->store), NULL) : NULL;
+    char *directory =
+        host->store != nullptr ? realpath(store_directory(host->store), nullptr) : nullptr;
     uint64_t pipeline = mix(mix(mix(0, machine), directory ? directory : ""), host->pipeline);
     free(directory);
     *self = (kafka_group){
@@ -41,21 +42,21 @@ static void on_rebalance(rd_kafka_t *handle, rd_kafka_resp_err_t event, offset_l
     self->is_seated = event == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
     self->has_changed |= self->is_seated;
     offset_list *nothing = rd_kafka_topic_partition_list_new(0);
-    rd_kafka_assign(handle, self->is_seated ? nothing : NULL);
+    rd_kafka_assign(handle, self->is_seated ? nothing : nullptr);
     rd_kafka_topic_partition_list_destroy(nothing);
 }
 
 rd_kafka_conf_t *group_configure(const kafka_group *self, const options *given, error *err) {
     // The least that brokers allow by default. A lost seat interrupts no reading.
     static const kafka_setting DEFAULTS[] = {
-        {"session.timeout.ms", "6000"}, {"heartbeat.interval.ms", "1000"}, {0}};
+        {"session.timeout.ms", "6000"}, {"heartbeat.interval.ms", "1000"}, {}};
     const kafka_setting fixed[] = {{"group.id", self->name},
                                    {"group.instance.id", self->instance},
                                    {"partition.assignment.strategy", "range"},
                                    {"enable.auto.commit", "false"},
-                                   {0}};
+                                   {}};
     rd_kafka_conf_t *conf = kafka_configure(given, DEFAULTS, fixed, err);
-    if (conf != NULL) rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
+    if (conf != nullptr) rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
     return conf;
 }
 
@@ -66,8 +67,8 @@ void group_join(kafka_group *self, rd_kafka_t *handle, const offset_list *partit
         rd_kafka_topic_partition_list_add(topics, partitions->elems[i].topic,
                                           RD_KAFKA_PARTITION_UA);
     }
-    rd_kafka_topic_partition_list_sort(topics, NULL, NULL);
-    buffer names = {0};
+    rd_kafka_topic_partition_list_sort(topics, nullptr, nullptr);
+    buffer names = {};
     for (int i = 0; i < topics->cnt; i++) buffer_printf(&names, "%s ", topics->elems[i].topic);
     if (topics->cnt > 0 && strcmp(buffer_text(&names), buffer_text(&self->topics)) != 0) {
         rd_kafka_subscribe(handle, topics);
@@ -88,12 +89,12 @@ void group_leave(kafka_group *self, rd_kafka_t *handle) {
 }
 
 bool group_serve(kafka_group *self, rd_kafka_t *handle) {
-    for (rd_kafka_message_t *news; (news = rd_kafka_consumer_poll(handle, 0)) != NULL;) {
+    for (rd_kafka_message_t *news; (news = rd_kafka_consumer_poll(handle, 0)) != nullptr;) {
         self->complaint_code = news->err;
         error_set(&self->complaint, "%s", rd_kafka_message_errstr(news));
         rd_kafka_message_destroy(news);
     }
-    return rd_kafka_fatal_error(handle, NULL, 0) != RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID;
+    return rd_kafka_fatal_error(handle, nullptr, 0) != RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID;
 }
 
 static void read_roll(const kafka_group *self, const rd_kafka_ConsumerGroupDescription_t *group,
@@ -102,11 +103,12 @@ static void read_roll(const kafka_group *self, const rd_kafka_ConsumerGroupDescr
         const rd_kafka_MemberDescription_t *one =
             rd_kafka_ConsumerGroupDescription_member(group, i);
         const char *instance = rd_kafka_MemberDescription_group_instance_id(one);
-        if (instance != NULL && strncmp(instance, self->instance, PIPELINE_PART_BYTES) == 0) {
+        if (instance != nullptr && strncmp(instance, self->instance, PIPELINE_PART_BYTES) == 0) {
             out->has_us |= strcmp(instance, self->instance) == 0;
             continue;
         }
-        out->must_yield |= instance == NULL || strncmp(instance, "neap-", strlen("neap-")) != 0 ||
+        out->must_yield |= instance == nullptr ||
+                           strncmp(instance, "neap-", strlen("neap-")) != 0 ||
                            strcmp(instance, self->instance) < 0;
         error_set(&out->stranger,
                   "the group \"%s\" has another member (client \"%s\" at %s), and both would read "
@@ -122,23 +124,23 @@ static rd_kafka_resp_err_t await_answer(inquiry *ask, rd_kafka_queue_t *answers,
                                         rd_kafka_event_t **out) {
     *out = rd_kafka_queue_poll(answers, ask->timeout_ms);
     rd_kafka_queue_destroy(answers);
-    return *out != NULL ? rd_kafka_event_error(*out) : RD_KAFKA_RESP_ERR__TIMED_OUT;
+    return *out != nullptr ? rd_kafka_event_error(*out) : RD_KAFKA_RESP_ERR__TIMED_OUT;
 }
 
 bool group_call_roll(const kafka_group *self, inquiry *ask, group_roll *out, error *err) {
     rd_kafka_t *handle = ask->client->handle;
     rd_kafka_queue_t *answers = rd_kafka_queue_new(handle);
     rd_kafka_AdminOptions_t *terms = rd_kafka_AdminOptions_new(handle, RD_KAFKA_ADMIN_OP_ANY);
-    rd_kafka_AdminOptions_set_request_timeout(terms, ask->timeout_ms, NULL, 0);
+    rd_kafka_AdminOptions_set_request_timeout(terms, ask->timeout_ms, nullptr, 0);
     rd_kafka_DescribeConsumerGroups(handle, (const char *[]){self->name}, 1, terms, answers);
     rd_kafka_AdminOptions_destroy(terms);
     rd_kafka_event_t *answer;
     rd_kafka_resp_err_t code = await_answer(ask, answers, &answer);
-    *out = (group_roll){0};
+    *out = (group_roll){};
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
         const rd_kafka_ConsumerGroupDescription_t *group =
             rd_kafka_DescribeConsumerGroups_result_groups(
-                rd_kafka_event_DescribeConsumerGroups_result(answer), &(size_t){0})[0];
+                rd_kafka_event_DescribeConsumerGroups_result(answer), &(size_t){})[0];
         code = rd_kafka_error_code(rd_kafka_ConsumerGroupDescription_error(group));
         read_roll(self, group, out);
     }
@@ -149,7 +151,7 @@ bool group_call_roll(const kafka_group *self, inquiry *ask, group_roll *out, err
 
 static bool check_list(inquiry *ask, rd_kafka_resp_err_t code, const offset_list *list,
                        error *err) {
-    for (int i = 0; code == RD_KAFKA_RESP_ERR_NO_ERROR && list != NULL && i < list->cnt; i++) {
+    for (int i = 0; code == RD_KAFKA_RESP_ERR_NO_ERROR && list != nullptr && i < list->cnt; i++) {
         code = list->elems[i].err;
     }
     return code == RD_KAFKA_RESP_ERR_NO_ERROR || inquiry_fail(ask, code, err);
@@ -162,11 +164,11 @@ bool group_read_offsets(inquiry *ask, offset_list *list, error *err) {
 
 bool group_write_offsets(inquiry *ask, const offset_list *list, error *err) {
     rd_kafka_queue_t *answers = rd_kafka_queue_new(ask->client->handle);
-    rd_kafka_commit_queue(ask->client->handle, list, answers, NULL, NULL);
+    rd_kafka_commit_queue(ask->client->handle, list, answers, nullptr, nullptr);
     rd_kafka_event_t *answer;
     rd_kafka_resp_err_t code = await_answer(ask, answers, &answer);
     bool is_written =
-        check_list(ask, code, answer ? rd_kafka_event_topic_partition_list(answer) : NULL, err);
+        check_list(ask, code, answer ? rd_kafka_event_topic_partition_list(answer) : nullptr, err);
     rd_kafka_event_destroy(answer);
     return is_written;
 }

@@ -24,7 +24,7 @@ bool key_reader_init(key_reader *self, const char *format_name, error *err) {
 void key_reader_free(key_reader *self) {
     buffer_free(&self->text);
     json_document_free(&self->document);
-    if (self->scanner != NULL) json_scanner_free(self->scanner);
+    if (self->scanner != nullptr) json_scanner_free(self->scanner);
 }
 
 // As Java's IntegerSerializer and LongSerializer write them.
@@ -58,14 +58,14 @@ bool key_reader_convert(key_reader *self, envelope *facts, error *err) {
         return error_set(err, "the key has %u bytes; the limit is %d", facts->key_length,
                          MAX_KEY_BYTES);
     }
-    if (self->format == KEY_BYTES || facts->key == NULL) return true;
+    if (self->format == KEY_BYTES || facts->key == nullptr) return true;
     bool is_null = false;
     self->text.length = 0;
     if (self->format == KEY_JSON ? !read_json(self, facts, &is_null, err)
                                  : !read_integer(self, facts, err)) {
         return false;
     }
-    facts->key = is_null ? NULL : buffer_text(&self->text);
+    facts->key = is_null ? nullptr : buffer_text(&self->text);
     facts->key_length = is_null ? 0 : (uint32_t)self->text.length;
     return true;
 }

@@ -29,7 +29,7 @@ void partition_table_free(partition_table *self) {
 kafka_partition *partition_find(const partition_table *self, const char *topic, int32_t number) {
     kafka_partition wanted = {.topic = (char *)topic, .number = number};
     kafka_partition **found = tfind(&wanted, &self->by_name, compare);
-    return found != NULL ? *found : NULL;
+    return found != nullptr ? *found : nullptr;
 }
 
 kafka_partition *partition_add(partition_table *self, kafka_position start) {
@@ -62,11 +62,11 @@ void position_note(notes *out, kafka_position position) {
 
 bool position_read(const note *one, char topic[static PARTITION_NAME_BYTES], kafka_position *out) {
     const char *slash = strchr(one->key, '/');
-    if (slash == NULL || one->value == NULL) return false;
+    if (slash == nullptr || one->value == nullptr) return false;
     snprintf(topic, PARTITION_NAME_BYTES, "%.*s", (int)(slash - one->key), one->key);
     char *rest;
-    *out = (kafka_position){topic, (int32_t)strtol(slash + 1, NULL, 10),
+    *out = (kafka_position){topic, (int32_t)strtol(slash + 1, nullptr, 10),
                             strtoll(one->value, &rest, 10)};
-    out->grown_ms = strtoll(rest, NULL, 10);
+    out->grown_ms = strtoll(rest, nullptr, 10);
     return true;
 }

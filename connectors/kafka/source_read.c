@@ -41,17 +41,17 @@ static void read_headers(kafka_source *self, const rd_kafka_message_t *message, 
 static void add_record(kafka_source *self, const rd_kafka_message_t *message, int64_t time_ms,
                        batch *out) {
     const char *payload = message->payload;
-    size_t length = payload != NULL ? message->len : 0;
+    size_t length = payload != nullptr ? message->len : 0;
     envelope facts = {.time_ms = time_ms,
                       .has_time = time_ms >= 0,
                       .key = message->key,
                       .key_length = (uint32_t)message->key_len,
-                      .is_tombstone = payload == NULL};
+                      .is_tombstone = payload == nullptr};
     bool is_line = out->format != FORMAT_BYTES && out->format != FORMAT_LINES;
     if (is_line && length > 0 && payload[length - 1] == '\n') {
         length -= length > 1 && payload[length - 2] == '\r' ? 2 : 1;
     }
-    if (out->format == FORMAT_JSONL && length > 0 && memchr(payload, '\n', length) != NULL) {
+    if (out->format == FORMAT_JSONL && length > 0 && memchr(payload, '\n', length) != nullptr) {
         out->format = FORMAT_JSON;
     }
     batch_add(out, out->data.length, length, (uint64_t)message->offset, 0);
@@ -74,7 +74,7 @@ static void take_record(filling *self, const rd_kafka_message_t *message) {
     kafka_partition *one = self->partition;
     // What was held while its partition's fetching began anew comes twice.
     if (message->offset < one->next) return;
-    int64_t time_ms = rd_kafka_message_timestamp(message, NULL);
+    int64_t time_ms = rd_kafka_message_timestamp(message, nullptr);
     const kafka_place *stop = &source->terms.stop;
     if (stop->kind == PLACE_TIME && time_ms >= stop->value && message->offset < one->stop)
         one->stop = message->offset;
@@ -90,9 +90,9 @@ static void take_record(filling *self, const rd_kafka_message_t *message) {
 static bool take_error(filling *self, const rd_kafka_message_t *message, error *err) {
     rd_kafka_resp_err_t code = message->err;
     const kafka_partition *one = self->partition;
-    const char *name = one != NULL ? one->name : "a partition";
-    if (one != NULL && partition_is_done(one)) return true;
-    if (one != NULL && code == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
+    const char *name = one != nullptr ? one->name : "a partition";
+    if (one != nullptr && partition_is_done(one)) return true;
+    if (one != nullptr && code == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
         return refuse_position(name, one->next, "the partition no longer has that offset", err);
     }
     if (code == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION || code == RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC ||
@@ -108,7 +108,7 @@ static bool take_error(filling *self, const rd_kafka_message_t *message, error *
 
 static void finish_partition(filling *self) {
     const kafka_partition *one = self->partition;
-    if (one == NULL || one->next == self->first) return;
+    if (one == nullptr || one->next == self->first) return;
     position_note(&self->out->position,
                   (kafka_position){one->topic, one->number, one->next, one->grown_ms});
     if (partition_is_done(one)) scout_ring(&self->source->scout);
@@ -117,11 +117,11 @@ static void finish_partition(filling *self) {
 static void turn_to(filling *self, const rd_kafka_message_t *message) {
     finish_partition(self);
     self->topic = message->rkt;
-    self->partition = message->rkt == NULL
-                          ? NULL
+    self->partition = message->rkt == nullptr
+                          ? nullptr
                           : partition_find(&self->source->partitions,
                                            rd_kafka_topic_name(message->rkt), message->partition);
-    self->first = self->partition != NULL ? self->partition->next : 0;
+    self->first = self->partition != nullptr ? self->partition->next : 0;
 }
 
 static bool has_room(const filling *self) {
@@ -135,16 +135,16 @@ static bool fill(kafka_source *source, batch *out, error *err) {
     bool is_sound = true;
     rd_kafka_message_t *message;
     out->format = source->terms.format;
-    while (is_sound && has_room(&self) && (message = fetcher_take(source)) != NULL) {
+    while (is_sound && has_room(&self) && (message = fetcher_take(source)) != nullptr) {
         bool is_error = message->err != 0 && message->err != RD_KAFKA_RESP_ERR__PARTITION_EOF;
-        bool is_other = self.partition == NULL || message->rkt != self.topic ||
+        bool is_other = self.partition == nullptr || message->rkt != self.topic ||
                         message->partition != self.partition->number;
         if (out->count > 0 && (is_other || is_error)) {
             source->fetcher.held = message;
             break;
         }
         if (is_other) turn_to(&self, message);
-        if (is_error || self.partition == NULL) {
+        if (is_error || self.partition == nullptr) {
             is_sound = take_error(&self, message, err);
         } else if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
             move_to(self.partition, message->offset);
@@ -181,7 +181,7 @@ static read_result read_locked(kafka_source *self, batch *out, error *err) {
 
 read_result source_read(void *source, batch *out, error *err) {
     kafka_source *self = source;
-    eventfd_read(self->fetcher.bell, &(eventfd_t){0});
+    eventfd_read(self->fetcher.bell, &(eventfd_t){});
     pthread_mutex_lock(&self->lock);
     read_result result = read_locked(self, out, err);
     pthread_mutex_unlock(&self->lock);

@@ -43,13 +43,13 @@ bool scout_open(kafka_source *self, error *err) {
     scout->asker.owner = &scout->group;
     if (!kafka_client_open(&scout->asker, self->name, RD_KAFKA_CONSUMER,
                            uses_group ? group_configure(&scout->group, given, err)
-                                      : kafka_configure(given, NULL, NULL, err),
+                                      : kafka_configure(given, nullptr, nullptr, err),
                            err)) {
         return false;
     }
     scout->ask = (inquiry){&scout->asker, FIRST_TIMEOUT_MS};
     int64_t interval_ms =
-        strtoll(kafka_given_setting(given, "topic.metadata.refresh.interval.ms", "0"), NULL, 10);
+        strtoll(kafka_given_setting(given, "topic.metadata.refresh.interval.ms", "0"), nullptr, 10);
     scout->survey_interval_ms = interval_ms > 0 ? interval_ms : SURVEY_INTERVAL_MS;
     listen_to(scout, rd_kafka_queue_get_main(scout->asker.handle));
     listen_to(scout, rd_kafka_queue_get_main(self->fetcher.client.handle));
@@ -70,7 +70,7 @@ bool scout_is_closing(kafka_source *self) {
 
 static void tell_host(kafka_source *self, const char *trouble) {
     pthread_mutex_lock(&self->host_lock);
-    if (self->host != NULL) self->host->set_trouble(self->host, trouble);
+    if (self->host != nullptr) self->host->set_trouble(self->host, trouble);
     pthread_mutex_unlock(&self->host_lock);
 }
 
@@ -89,7 +89,7 @@ static void fail(kafka_source *self, const error *cause) {
 bool scout_rest(kafka_source *self, int64_t wait_ms) {
     kafka_scout *scout = &self->scout;
     poll(&(struct pollfd){scout->bell, POLLIN}, 1, wait_ms > 0 ? (int)wait_ms : 0);
-    eventfd_read(scout->bell, &(eventfd_t){0});
+    eventfd_read(scout->bell, &(eventfd_t){});
     rd_kafka_poll(scout->asker.handle, 0);
     rd_kafka_poll(self->fetcher.client.handle, 0);
     if (self->is_durable && !group_serve(&scout->group, scout->asker.handle)) {
@@ -156,7 +156,7 @@ static int64_t survey_and_report(kafka_source *self) {
     wake_reader(self);
     if (result == SURVEY_DONE) {
         look_for_strangers(scout);
-        tell_host(self, scout->stranger.message[0] != '\0' ? scout->stranger.message : NULL);
+        tell_host(self, scout->stranger.message[0] != '\0' ? scout->stranger.message : nullptr);
     } else if (!scout_is_closing(self)) {
         report(self, result, began_ms, &cause);
     }
@@ -243,5 +243,5 @@ void *scout_main(void *source) {
     part_from_group(self);
     fetcher_close(self);
     kafka_client_close(&self->scout.asker);
-    return NULL;
+    return nullptr;
 }

@@ -80,18 +80,19 @@ static bool choose_starts(const kafka_source *self, const cluster_view *view,
     for (int i = 0; i < starts->cnt; i++) {
         rd_kafka_topic_partition_t *start = &starts->elems[i];
         const kafka_partition *one = known(self, start);
-        if (one != NULL && one->end != NO_OFFSET) continue;
-        if (one != NULL) {
+        if (one != nullptr && one->end != NO_OFFSET) continue;
+        if (one != nullptr) {
             start->offset = one->next;
         } else if (self->heeds_group && of_group->elems[i].offset >= 0) {
             start->offset = of_group->elems[i].offset;
             is_from_group = true;
-        } else if (self->terms.start.kind != PLACE_TIME && self->scout.cluster_id != NULL) {
+        } else if (self->terms.start.kind != PLACE_TIME && self->scout.cluster_id != nullptr) {
             // It has appeared since the source first looked, so all of it is new.
             start->offset = view->firsts->elems[i].offset;
         }
         if (check_position(view, i, start->offset, err)) continue;
-        return one != NULL ? false : error_wrap(err, "in the group \"%s\"", self->scout.group.name);
+        return one != nullptr ? false
+                              : error_wrap(err, "in the group \"%s\"", self->scout.group.name);
     }
     if (is_from_group) {
         log_printf(LOG_INFO, "%s has no stored position, and starts at that of the group \"%s\"",
@@ -103,15 +104,15 @@ static bool choose_starts(const kafka_source *self, const cluster_view *view,
 // At once, so that "latest" means the same after a crash.
 static bool save_starts(kafka_source *self, const cluster_view *view, const offset_list *starts,
                         error *err) {
-    notes changes = {0};
-    if (self->scout.cluster_id == NULL)
+    notes changes = {};
+    if (self->scout.cluster_id == nullptr)
         notes_set(&changes, CLUSTER_NOTE, view->id, strlen(view->id));
     for (const rd_kafka_topic_partition_t *one = starts->elems; one < starts->elems + starts->cnt;
          one++) {
-        if (known(self, one) == NULL) position_note(&changes, position_of_entry(one));
+        if (known(self, one) == nullptr) position_note(&changes, position_of_entry(one));
     }
     pthread_mutex_lock(&self->host_lock);
-    bool is_saved = changes.packed.length == 0 || self->host == NULL ||
+    bool is_saved = changes.packed.length == 0 || self->host == nullptr ||
                     self->host->save(self->host, &changes, err);
     pthread_mutex_unlock(&self->host_lock);
     notes_free(&changes);
@@ -122,7 +123,7 @@ static void add_partitions(kafka_source *self, const offset_list *starts) {
     pthread_mutex_lock(&self->lock);
     for (const rd_kafka_topic_partition_t *one = starts->elems; one < starts->elems + starts->cnt;
          one++) {
-        if (known(self, one) != NULL) continue;
+        if (known(self, one) != nullptr) continue;
         partition_add(&self->partitions, position_of_entry(one));
     }
     self->has_news_for_group = self->is_durable;
@@ -135,12 +136,12 @@ static survey_result place_partitions(kafka_source *self, cluster_view *view, er
     bool has_unknown = false;
     for (int i = 0; i < view->ends->cnt; i++) {
         const kafka_partition *one = known(self, &view->ends->elems[i]);
-        has_unknown |= one == NULL;
-        has_unplaced |= one == NULL || one->end == NO_OFFSET;
+        has_unknown |= one == nullptr;
+        has_unplaced |= one == nullptr || one->end == NO_OFFSET;
     }
     if (!has_unplaced) return SURVEY_DONE;
     offset_list *starts = cluster_find_place(&scout->ask, view, self->terms.start, err);
-    if (starts == NULL) return SURVEY_UNANSWERED;
+    if (starts == nullptr) return SURVEY_UNANSWERED;
     offset_list *of_group = rd_kafka_topic_partition_list_copy(starts);
     survey_result result = SURVEY_DONE;
     if (self->heeds_group && has_unknown && !group_read_offsets(&scout->ask, of_group, err)) {
@@ -149,7 +150,7 @@ static survey_result place_partitions(kafka_source *self, cluster_view *view, er
     } else if (choose_starts(self, view, of_group, starts, err) &&
                save_starts(self, view, starts, err)) {
         add_partitions(self, starts);
-        if (scout->cluster_id == NULL) scout->cluster_id = text_copy(view->id);
+        if (scout->cluster_id == nullptr) scout->cluster_id = text_copy(view->id);
         scout->has_placed = true;
     } else {
         result = SURVEY_FAILED;
@@ -167,7 +168,7 @@ static void note_ends(kafka_source *self, const cluster_view *view, bool stops_h
         self->partitions.items[i]->is_missing = true;
     for (int i = 0; i < view->ends->cnt; i++) {
         kafka_partition *one = known(self, &view->ends->elems[i]);
-        if (one == NULL) continue;
+        if (one == nullptr) continue;
         one->is_missing = self->scout.has_stopped && one->end == NO_OFFSET;
         if (self->scout.has_stopped) continue;
         int64_t end = view->ends->elems[i].offset;
@@ -188,7 +189,7 @@ static survey_result take_view(kafka_source *self, cluster_view *view, bool stop
                                error *err) {
     kafka_scout *scout = &self->scout;
     bool has_gap = view->gap.message[0] != '\0';
-    if (scout->cluster_id != NULL && strcmp(scout->cluster_id, view->id) != 0) {
+    if (scout->cluster_id != nullptr && strcmp(scout->cluster_id, view->id) != 0) {
         error_set(err,
                   "its positions are for the cluster %s, but `brokers` leads to %s; mend "
                   "`brokers`, or choose new positions with `neap reset`",
@@ -212,7 +213,7 @@ survey_result survey(kafka_source *self, error *err) {
     const kafka_place *stop = &self->terms.stop;
     bool stops_here = !self->follows || stop->kind == PLACE_LATEST ||
                       (stop->kind == PLACE_TIME && clock_wall_ms() >= stop->value);
-    cluster_view view = {0};
+    cluster_view view = {};
     survey_result result = SURVEY_UNANSWERED;
     if (cluster_look(&self->scout.ask, &self->terms, &view, err)) {
         self->scout.has_contact = true;

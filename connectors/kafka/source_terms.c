@@ -12,16 +12,17 @@
 static const int64_t LEAST_EPOCH_MS = 100000000000;
 
 static bool read_bound(const options *given, const char *name, kafka_place *out, error *err) {
-    const option *one = option_next(given, name, NULL);
-    if (one == NULL) return true;
-    if (one->text == NULL || (one->length > 0 && strspn(one->text, "0123456789") == one->length)) {
-        out->value = one->text != NULL ? strtoll(one->text, NULL, 10) : (int64_t)one->number;
+    const option *one = option_next(given, name, nullptr);
+    if (one == nullptr) return true;
+    if (one->text == nullptr ||
+        (one->length > 0 && strspn(one->text, "0123456789") == one->length)) {
+        out->value = one->text != nullptr ? strtoll(one->text, nullptr, 10) : (int64_t)one->number;
         out->kind = out->value < LEAST_EPOCH_MS ? PLACE_OFFSET : PLACE_TIME;
     } else if (strcmp(one->text, "latest") == 0) {
         out->kind = PLACE_LATEST;
     } else if (strcmp(one->text, "earliest") == 0 && strcmp(name, "start") == 0) {
         out->kind = PLACE_EARLIEST;
-    } else if (time_parse(one->text, one->length, NULL, NULL, &out->value, err) &&
+    } else if (time_parse(one->text, one->length, nullptr, nullptr, &out->value, err) &&
                out->value >= 0) {
         out->kind = PLACE_TIME;
     } else {
@@ -35,13 +36,13 @@ static bool read_bound(const options *given, const char *name, kafka_place *out,
 
 static bool read_topics(source_terms *self, error *err) {
     self->topics = memory_zeroed(self->given.count, sizeof *self->topics);
-    for (const option *one = NULL; (one = option_next(&self->given, "topic", one)) != NULL;) {
+    for (const option *one = nullptr; (one = option_next(&self->given, "topic", one)) != nullptr;) {
         topic_choice *choice = &self->topics[self->topic_count++];
         choice->text = one->text;
         if (one->text[0] == '^') {
             self->has_patterns = true;
             choice->pattern = line_pattern_new(one->text, one->length, err);
-            if (choice->pattern == NULL) return error_wrap(err, "the pattern \"%s\"", one->text);
+            if (choice->pattern == nullptr) return error_wrap(err, "the pattern \"%s\"", one->text);
         } else if (!kafka_check_topic(one->text, one->length, err)) {
             error cause = *err;
             return error_set(err, "%s; a pattern starts with ^", cause.message);
@@ -51,13 +52,14 @@ static bool read_topics(source_terms *self, error *err) {
 }
 
 static bool read_format(source_terms *self, format kind, error *err) {
-    parsing rules = {0};
+    parsing rules = {};
     // A record is one row, so no header comes first.
     if (format_has_columns(kind)) options_add_number(&self->given, "header", OPTION_BOOLEAN, 0);
     bool is_read = parsing_read(&rules, &self->given, kind, err);
     self->format = kind == FORMAT_AUTO || kind == FORMAT_JSON ? FORMAT_JSONL : kind;
     self->delimiter = option_text(&self->given, "delimiter", kind == FORMAT_TSV ? "\t" : ",")[0];
-    for (const option *one = NULL; (one = option_next(&self->given, "columns", one)) != NULL;) {
+    for (const option *one = nullptr;
+         (one = option_next(&self->given, "columns", one)) != nullptr;) {
         cells_add(&self->columns, one->text, one->length);
     }
     parsing_free(&rules);
@@ -67,8 +69,8 @@ static bool read_format(source_terms *self, format kind, error *err) {
 bool source_terms_read(source_terms *self, const options *given, format kind, error *err) {
     *self = (source_terms){.start.kind = PLACE_EARLIEST};
     options_copy(&self->given, given);
-    const option *group = option_next(given, "group", NULL);
-    if (group != NULL && (group->length == 0 || strlen(group->text) != group->length)) {
+    const option *group = option_next(given, "group", nullptr);
+    if (group != nullptr && (group->length == 0 || strlen(group->text) != group->length)) {
         return error_set(err, "`group` cannot be empty, or hold a NUL");
     }
     return read_topics(self, err) && read_bound(given, "start", &self->start, err) &&
@@ -78,7 +80,7 @@ bool source_terms_read(source_terms *self, const options *given, format kind, er
 
 void source_terms_free(source_terms *self) {
     for (size_t i = 0; i < self->topic_count; i++) {
-        if (self->topics[i].pattern != NULL) line_pattern_free(self->topics[i].pattern);
+        if (self->topics[i].pattern != nullptr) line_pattern_free(self->topics[i].pattern);
     }
     free(self->topics);
     key_reader_free(&self->keys);
@@ -97,7 +99,7 @@ bool source_terms_want(const source_terms *self, const char *topic) {
     bool is_internal = strncmp(topic, "__", 2) == 0;
     for (size_t i = 0; !is_internal && i < self->topic_count; i++) {
         line_pattern *pattern = self->topics[i].pattern;
-        if (pattern != NULL && line_pattern_matches(pattern, topic, strlen(topic))) return true;
+        if (pattern != nullptr && line_pattern_matches(pattern, topic, strlen(topic))) return true;
     }
     return source_terms_name(self, topic);
 }

@@ -20,10 +20,10 @@ static void *list_open(connector_host *host, error *err) {
 }
 
 static bool add_records(const connector_host *host, batch *out, error *err) {
-    const option *text = option_next(host->options, "text", NULL);
-    if (text != NULL) {
+    const option *text = option_next(host->options, "text", nullptr);
+    if (text != nullptr) {
         buffer_append(&out->data, text->text, text->length);
-        return frame_all(out, host->format, NULL, err);
+        return frame_all(out, host->format, nullptr, err);
     }
     size_t count = (size_t)option_number(host->options, "values", 0);
     for (size_t i = 0; i < count; i++) batch_add(out, 0, 0, i, 0);
@@ -42,7 +42,7 @@ static read_result list_read(void *source, batch *out, error *err) {
     self->done = true;
     if (!add_records(self->host, out, err)) return READ_FAILED;
     const char *saved = notes_get(&self->host->saved, "read");
-    size_t read_before = saved != NULL ? strtoull(saved, NULL, 10) : 0;
+    size_t read_before = saved != nullptr ? strtoull(saved, nullptr, 10) : 0;
     if (read_before >= out->count) return READ_END;
     note_read(&out->position, out->count);
     out->count -= read_before;
@@ -51,7 +51,7 @@ static read_result list_read(void *source, batch *out, error *err) {
 }
 
 static bool list_reset(connector_host *host, int64_t to_ms, notes *out, error *err) {
-    batch all = {0};
+    batch all = {};
     bool counted = to_ms == RESET_EARLIEST || add_records(host, &all, err);
     note_read(out, all.count);
     batch_free(&all);
@@ -64,6 +64,6 @@ static const source_class SOURCE = {
 const connector_class LIST_CONNECTOR = {
     .kind = "list",
     .argument = "values",
-    .options = (const option_spec[]){{"values", OPTION_VALUES, FOR_SOURCE}, {0}},
+    .options = (const option_spec[]){{"values", OPTION_VALUES, FOR_SOURCE}, {}},
     .source = &SOURCE,
 };

@@ -24,6 +24,6 @@ static const sink_class SINK = {
 
 const connector_class NULL_CONNECTOR = {
     .kind = "null",
-    .options = (const option_spec[]){{0}},
+    .options = (const option_spec[]){{}},
     .sink = &SINK,
 };

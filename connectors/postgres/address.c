@@ -23,17 +23,17 @@ static const char WATCH_CLIENT[] = "SET client_connection_check_interval = 1000"
 static bool is_plausible(const PQconninfoOption *one) {
     if (strcmp(one->keyword, "port") == 0) return one->val[strspn(one->val, "0123456789,")] == '\0';
     bool is_printed = strcmp(one->keyword, "host") == 0 || strcmp(one->keyword, "dbname") == 0;
-    return !is_printed || strchr(one->val, '@') == NULL;
+    return !is_printed || strchr(one->val, '@') == nullptr;
 }
 
 bool pg_check_address(const options *given, error *err) {
-    const option *url = option_next(given, "url", NULL);
-    const option *password = option_next(given, "password", NULL);
-    if (password != NULL) secret_register(password->text, password->length);
-    PQconninfoOption *parts = PQconninfoParse(url->text, NULL);
-    bool is_sound = parts != NULL && strlen(url->text) == url->length;
-    for (const PQconninfoOption *one = parts; one != NULL && one->keyword != NULL; one++) {
-        if (one->val == NULL) continue;
+    const option *url = option_next(given, "url", nullptr);
+    const option *password = option_next(given, "password", nullptr);
+    if (password != nullptr) secret_register(password->text, password->length);
+    PQconninfoOption *parts = PQconninfoParse(url->text, nullptr);
+    bool is_sound = parts != nullptr && strlen(url->text) == url->length;
+    for (const PQconninfoOption *one = parts; one != nullptr && one->keyword != nullptr; one++) {
+        if (one->val == nullptr) continue;
         if (*one->dispchar == '*') secret_register(one->val, strlen(one->val));
         is_sound &= is_plausible(one);
     }
@@ -46,7 +46,7 @@ static void ignore_notice(void *context, const char *message) {
 }
 
 bool pg_open(pg_link *self, error *err) {
-    if (self->connection != NULL) return true;
+    if (self->connection != nullptr) return true;
     // The URL overrides what stands before it.
     const char *const settings[][2] = {
         {"fallback_application_name", "neap"},
@@ -54,22 +54,22 @@ bool pg_open(pg_link *self, error *err) {
         {"keepalives_idle", "15"},
         {"keepalives_interval", "5"},
         {"tcp_user_timeout", "60000"},
-        {"dbname", option_text(self->options, "url", NULL)},
-        {"password", option_text(self->options, "password", NULL)},
+        {"dbname", option_text(self->options, "url", nullptr)},
+        {"password", option_text(self->options, "password", nullptr)},
         {"client_encoding", "UTF8"},
     };
-    const char *names[COUNT_OF(settings) + 1] = {0};
-    const char *values[COUNT_OF(settings) + 1] = {0};
+    const char *names[COUNT_OF(settings) + 1] = {};
+    const char *values[COUNT_OF(settings) + 1] = {};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         names[i] = settings[i][0];
         values[i] = settings[i][1];
     }
     self->connection = PQconnectdbParams(names, values, true);
-    if (PQstatus(self->connection) != CONNECTION_OK) return pg_explain(self, NULL, err);
-    PQsetNoticeProcessor(self->connection, ignore_notice, NULL);
+    if (PQstatus(self->connection) != CONNECTION_OK) return pg_explain(self, nullptr, err);
+    PQsetNoticeProcessor(self->connection, ignore_notice, nullptr);
     PQsetnonblocking(self->connection, true);
     if (pg_run(self, SETTINGS, err) &&
-        (pg_run(self, WATCH_CLIENT, err) || self->connection != NULL))
+        (pg_run(self, WATCH_CLIENT, err) || self->connection != nullptr))
         return true;
     pg_close(self);
     return false;
@@ -78,6 +78,6 @@ bool pg_open(pg_link *self, error *err) {
 void pg_close(pg_link *self) {
     sql_statements_clear(&self->statements, free);
     PQfinish(self->connection);
-    self->connection = NULL;
+    self->connection = nullptr;
     self->unflushed_bytes = 0;
 }

@@ -51,18 +51,18 @@ static call_outcome end_statement(pg_client *self, PGresult *last, error *err) {
     ExecStatusType status = PQresultStatus(last);
     if (status == PGRES_FATAL_ERROR) {
         pg_explain(link, last, err);
-        if (link->connection != NULL) pg_collect(link, NULL, &(error){0});
+        if (link->connection != nullptr) pg_collect(link, nullptr, &(error){});
         return outcome_of_failure(link);
     }
     bool is_query = status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK;
-    if (is_query && !pg_collect(link, NULL, err)) return outcome_of_failure(link);
+    if (is_query && !pg_collect(link, nullptr, err)) return outcome_of_failure(link);
     if (!is_query || PQtransactionStatus(link->connection) != PQTRANS_IDLE) {
         error_set(err, is_query ? "it cannot begin or end a transaction"
                                 : "it must be exactly one SQL statement, and no COPY");
         return give_up(self);
     }
     bool reads = strncmp(PQcmdStatus(last), "SELECT", strlen("SELECT")) == 0;
-    sql_call_reply(&self->call, reads ? 0 : strtoll(PQcmdTuples(last), NULL, 10));
+    sql_call_reply(&self->call, reads ? 0 : strtoll(PQcmdTuples(last), nullptr, 10));
     return CALL_DONE;
 }
 
@@ -97,13 +97,13 @@ static call_outcome run(pg_client *self, error *err) {
     pg_link *link = &self->link;
     sql_call *call = &self->call;
     const pg_statement *statement = pg_prepare(link, call->sql, strlen(call->sql), err);
-    if (statement == NULL) return outcome_of_failure(link);
+    if (statement == nullptr) return outcome_of_failure(link);
     if (!sql_call_expect(call, statement->parameter_count) || !check_lists(call, statement, err) ||
         !pg_parameters_write(&self->parameters, call->values, statement->forms, call->count, err)) {
         return CALL_REFUSED;
     }
     int sent = PQsendQueryPrepared(link->connection, statement->name, (int)call->count,
-                                   self->parameters.values, NULL, NULL, 0) &&
+                                   self->parameters.values, nullptr, nullptr, 0) &&
                PQsetSingleRowMode(link->connection);
     return pg_flush(link, sent, err) ? read_rows(self, err) : CALL_BROKEN;
 }
@@ -117,7 +117,7 @@ static call_outcome connect_and_run(pg_client *self, error *err) {
     }
     if (!pg_open(link, err)) return CALL_UNREACHABLE;
     self->call.call->has_reached = true;
-    bool was_prepared = sql_statements_find(&link->statements, sql, strlen(sql)) != NULL;
+    bool was_prepared = sql_statements_find(&link->statements, sql, strlen(sql)) != nullptr;
     link->blame = PG_BLAMES_DATA;
     call_outcome outcome = run(self, err);
     if (outcome != CALL_REFUSED || !was_prepared || link->blame != PG_BLAMES_STATEMENT)

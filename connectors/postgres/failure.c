@@ -5,7 +5,7 @@
 
 static const char *field(const PGresult *result, int code) {
     const char *text = PQresultErrorField(result, code);
-    return text != NULL ? text : "";
+    return text != nullptr ? text : "";
 }
 
 // `prefixes` has a space before each.
@@ -46,8 +46,9 @@ static void put_on_one_line(char *text) {
 bool pg_explain(pg_link *self, const PGresult *result, error *err) {
     bool is_fatal = strcmp(field(result, PG_DIAG_SEVERITY_NONLOCALIZED), "ERROR") != 0;
     if (*field(result, PG_DIAG_SQLSTATE) == '\0') {
-        error_set(err, "%s",
-                  result != NULL ? PQresultErrorMessage(result) : PQerrorMessage(self->connection));
+        error_set(
+            err, "%s",
+            result != nullptr ? PQresultErrorMessage(result) : PQerrorMessage(self->connection));
         put_on_one_line(err->message);
     } else {
         const char *detail = field(result, PG_DIAG_MESSAGE_DETAIL);

@@ -19,7 +19,7 @@ static bool await_socket(pg_link *self, short events, int64_t since_ms, error *e
         self->blame = PG_BLAMES_CONNECTION;
         return error_set(err, "the server did not answer in time");
     }
-    return PQconsumeInput(self->connection) || pg_explain(self, NULL, err);
+    return PQconsumeInput(self->connection) || pg_explain(self, nullptr, err);
 }
 
 bool pg_flush(pg_link *self, int sent, error *err) {
@@ -29,11 +29,11 @@ bool pg_flush(pg_link *self, int sent, error *err) {
         if (!await_socket(self, POLLOUT, since_ms, err)) return false;
     }
     self->unflushed_bytes = 0;
-    return state == 0 || pg_explain(self, NULL, err);
+    return state == 0 || pg_explain(self, nullptr, err);
 }
 
 bool pg_next(pg_link *self, PGresult **out, error *err) {
-    *out = NULL;
+    *out = nullptr;
     for (int64_t since_ms = 0; PQisBusy(self->connection);) {
         if (since_ms == 0) since_ms = clock_steady_ms();
         if (!await_socket(self, 0, since_ms, err)) return false;
@@ -48,20 +48,20 @@ static bool take_result(pg_link *self, PGresult **last, bool *is_sound, error *e
     error later;
     bool is_pipelined = PQpipelineStatus(self->connection) != PQ_PIPELINE_OFF;
     if (!pg_next(self, &result, err)) return *is_sound = false;
-    if (result == NULL && PQstatus(self->connection) != CONNECTION_OK)
-        return *is_sound = pg_explain(self, NULL, err);
-    if (result == NULL) return is_pipelined;
+    if (result == nullptr && PQstatus(self->connection) != CONNECTION_OK)
+        return *is_sound = pg_explain(self, nullptr, err);
+    if (result == nullptr) return is_pipelined;
     ExecStatusType status = PQresultStatus(result);
     if (status == PGRES_FATAL_ERROR) *is_sound = pg_explain(self, result, *is_sound ? err : &later);
-    if (last != NULL) PQclear(*last);
-    if (last != NULL) *last = result;
-    if (last == NULL) PQclear(result);
+    if (last != nullptr) PQclear(*last);
+    if (last != nullptr) *last = result;
+    if (last == nullptr) PQclear(result);
     if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) {
         pg_close(self);
         self->blame = PG_BLAMES_STATEMENT;
         *is_sound = error_set(err, "it cannot be a COPY");
     }
-    return self->connection != NULL && status != PGRES_PIPELINE_SYNC;
+    return self->connection != nullptr && status != PGRES_PIPELINE_SYNC;
 }
 
 bool pg_collect(pg_link *self, PGresult **last, error *err) {
@@ -71,7 +71,8 @@ bool pg_collect(pg_link *self, PGresult **last, error *err) {
 }
 
 bool pg_run(pg_link *self, const char *sql, error *err) {
-    return pg_flush(self, PQsendQuery(self->connection, sql), err) && pg_collect(self, NULL, err);
+    return pg_flush(self, PQsendQuery(self->connection, sql), err) &&
+           pg_collect(self, nullptr, err);
 }
 
 bool pg_forget_statements(pg_link *self, error *err) {
@@ -80,8 +81,8 @@ bool pg_forget_statements(pg_link *self, error *err) {
 }
 
 static pg_statement *describe(pg_link *self, const char *name, error *err) {
-    PGresult *result = NULL;
-    pg_statement *made = NULL;
+    PGresult *result = nullptr;
+    pg_statement *made = nullptr;
     if (pg_flush(self, PQsendDescribePrepared(self->connection, name), err) &&
         pg_collect(self, &result, err)) {
         size_t count = (size_t)PQnparams(result);
@@ -96,27 +97,27 @@ static pg_statement *describe(pg_link *self, const char *name, error *err) {
 
 const pg_statement *pg_prepare(pg_link *self, const char *sql, size_t length, error *err) {
     pg_statement *made = sql_statements_find(&self->statements, sql, length);
-    if (made != NULL) return made;
+    if (made != nullptr) return made;
     if (!pg_settle(self, err) ||
         (self->statements.count == MAX_STATEMENTS && !pg_forget_statements(self, err))) {
-        return NULL;
+        return nullptr;
     }
     char name[sizeof made->name];
     snprintf(name, sizeof name, "neap_%u", ++self->statement_serial);
-    if (pg_flush(self, PQsendPrepare(self->connection, name, sql, 0, NULL), err) &&
-        pg_collect(self, NULL, err)) {
+    if (pg_flush(self, PQsendPrepare(self->connection, name, sql, 0, nullptr), err) &&
+        pg_collect(self, nullptr, err)) {
         made = describe(self, name, err);
     }
-    if (made != NULL) sql_statements_add(&self->statements, sql, length, made);
-    if (made == NULL && self->blame == PG_BLAMES_DATA) self->blame = PG_BLAMES_STATEMENT;
+    if (made != nullptr) sql_statements_add(&self->statements, sql, length, made);
+    if (made == nullptr && self->blame == PG_BLAMES_DATA) self->blame = PG_BLAMES_STATEMENT;
     return made;
 }
 
 bool pg_queue(pg_link *self, const pg_statement *statement, const char *const *values,
               const int *lengths, size_t bytes, error *err) {
     size_t count = statement->parameter_count;
-    int *formats = lengths != NULL ? memory_zeroed(count, sizeof *formats) : NULL;
-    for (size_t i = 0; formats != NULL && i < count; i++) formats[i] = 1;
+    int *formats = lengths != nullptr ? memory_zeroed(count, sizeof *formats) : nullptr;
+    for (size_t i = 0; formats != nullptr && i < count; i++) formats[i] = 1;
     int sent = PQenterPipelineMode(self->connection) &&
                PQsendQueryPrepared(self->connection, statement->name, (int)count, values, lengths,
                                    formats, 0);
@@ -128,7 +129,7 @@ bool pg_queue(pg_link *self, const pg_statement *statement, const char *const *v
 bool pg_settle(pg_link *self, error *err) {
     if (PQpipelineStatus(self->connection) == PQ_PIPELINE_OFF) return true;
     bool is_sound =
-        pg_flush(self, PQpipelineSync(self->connection), err) && pg_collect(self, NULL, err);
-    if (self->connection == NULL) return false;
-    return PQexitPipelineMode(self->connection) ? is_sound : pg_explain(self, NULL, err);
+        pg_flush(self, PQpipelineSync(self->connection), err) && pg_collect(self, nullptr, err);
+    if (self->connection == nullptr) return false;
+    return PQexitPipelineMode(self->connection) ? is_sound : pg_explain(self, nullptr, err);
 }

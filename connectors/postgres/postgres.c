@@ -8,7 +8,7 @@ static const option_spec OPTIONS[] = {
     {"url", OPTION_TEXT, FOR_SINK | FOR_CLIENT},
     {"password", OPTION_TEXT, FOR_SINK | FOR_CLIENT},
     SQL_SINK_OPTIONS,
-    {0},
+    {},
 };
 
 static bool check(const options *given, option_role role, format kind, error *err) {

@@ -51,9 +51,9 @@ static const char *read_item(const char *at, buffer *item) {
 
 // Such as {{1,NULL},{"a b",c}}, perhaps after its bounds.
 static void write_list(buffer *out, sql_type type, const char *text) {
-    buffer item = {0};
+    buffer item = {};
     for (const char *at = text + strcspn(text, "{"); *at != '\0';) {
-        if (strchr("{},", *at) != NULL) {
+        if (strchr("{},", *at) != nullptr) {
             buffer_append_byte(out, *at == '{' ? '[' : *at == '}' ? ']' : ',');
             at++;
             continue;
@@ -74,11 +74,11 @@ void pg_add_cell(sql_call *call, size_t column, sql_form form, const char *text,
         write_list(&call->rows, form.type, text);
     } else if (form.type == SQL_BYTES) {
         unsigned char *bytes = PQunescapeBytea((const unsigned char *)text, &length);
-        if (bytes == NULL) abort();
+        if (bytes == nullptr) abort();
         sql_call_add_bytes(call, column, (const char *)bytes, length);
         PQfreemem(bytes);
     } else if (form.type == SQL_REAL && !is_finite(text)) {
-        sql_call_add_number(call, column, strtod(text, NULL));
+        sql_call_add_number(call, column, strtod(text, nullptr));
     } else {
         write_scalar(&call->rows, form.type, text, length);
     }

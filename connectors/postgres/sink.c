@@ -32,7 +32,7 @@ static const char DESCRIBE[] =
     "ORDER BY attnum";
 
 static sql_type type_of(const char *oid) {
-    return pg_form_of((unsigned)strtoul(oid, NULL, 10)).type;
+    return pg_form_of((unsigned)strtoul(oid, nullptr, 10)).type;
 }
 
 static pg_link *link_of(sql_sink *base) {
@@ -47,10 +47,10 @@ static bool ask(sql_sink *base, const char *sql, const char *const *arguments, b
                 error *err) {
     pg_link *link = link_of(base);
     const pg_statement *statement = pg_prepare(link, sql, strlen(sql), err);
-    if (statement == NULL) return false;
-    PGresult *result = NULL;
+    if (statement == nullptr) return false;
+    PGresult *result = nullptr;
     int sent = PQsendQueryPrepared(link->connection, statement->name,
-                                   (int)statement->parameter_count, arguments, NULL, NULL, 0);
+                                   (int)statement->parameter_count, arguments, nullptr, nullptr, 0);
     bool is_answered = pg_flush(link, sent, err) && pg_collect(link, &result, err);
     answer->length = 0;
     for (int row = 0; row < PQntuples(result); row++) {
@@ -66,7 +66,7 @@ static bool begin(sql_sink *base, error *err) {
     self->is_copying = false;
     pg_group_clear(&self->group);
     // A kept statement has the types that its parameters had before any change to the schema.
-    return (base->statement.text == NULL || pg_forget_statements(&self->link, err)) &&
+    return (base->statement.text == nullptr || pg_forget_statements(&self->link, err)) &&
            pg_run(&self->link, "BEGIN", err);
 }
 
@@ -76,7 +76,7 @@ static const pg_statement *statement_for(sql_sink *base, const sql_command *comm
 
 static bool prepare(sql_sink *base, sql_command *command, error *err) {
     const pg_statement *statement = statement_for(base, command, err);
-    if (statement == NULL) return false;
+    if (statement == nullptr) return false;
     command->parameter_count = statement->parameter_count;
     command->forms = statement->forms;
     return true;
@@ -90,8 +90,8 @@ static bool queue_command(pg_sink *self, const sql_command *command, const sql_r
         return true;
     }
     const pg_statement *statement = statement_for(&self->base, command, err);
-    return statement != NULL &&
-           pg_queue(&self->link, statement, bound->values, NULL, bound->text.length, err);
+    return statement != nullptr &&
+           pg_queue(&self->link, statement, bound->values, nullptr, bound->text.length, err);
 }
 
 static send_result judge(const pg_sink *self, bool has_succeeded) {
@@ -102,7 +102,7 @@ static send_result judge(const pg_sink *self, bool has_succeeded) {
 static send_result put(sql_sink *base, const sql_command *command, const sql_row *row,
                        outgoing *event, error *err) {
     pg_sink *self = (pg_sink *)base;
-    if (command != NULL) return judge(self, queue_command(self, command, row, event, err));
+    if (command != nullptr) return judge(self, queue_command(self, command, row, event, err));
     bool copies = base->table.takes_copy && base->table.key_count == 0;
     return judge(self, (copies ? pg_copy_row : pg_group_add)(self, row, event, err));
 }

@@ -13,8 +13,8 @@ bool pg_copy_end(pg_sink *self, error *err) {
     if (!self->is_copying) return true;
     self->is_copying = false;
     return send_lines(self, err) &&
-           pg_flush(&self->link, PQputCopyEnd(self->link.connection, NULL), err) &&
-           pg_collect(&self->link, NULL, err);
+           pg_flush(&self->link, PQputCopyEnd(self->link.connection, nullptr), err) &&
+           pg_collect(&self->link, nullptr, err);
 }
 
 static bool start(pg_sink *self, const sql_row *row, error *err) {

@@ -16,9 +16,9 @@ static const uint32_t NULL_LENGTH = UINT32_MAX;
 
 static void write_source(buffer *out, const sql_table *table, const bool *omitted) {
     size_t count = 0;
-    for (size_t i = 0; i < (omitted != NULL ? table->count : table->key_count); i++) {
-        if (omitted != NULL && omitted[i]) continue;
-        const sql_column *column = &table->columns[omitted != NULL ? i : table->keys[i]];
+    for (size_t i = 0; i < (omitted != nullptr ? table->count : table->key_count); i++) {
+        if (omitted != nullptr && omitted[i]) continue;
+        const sql_column *column = &table->columns[omitted != nullptr ? i : table->keys[i]];
         count++;
         buffer_printf(out, "%s c%zu::%s", count == 1 ? "SELECT" : ",", count, column->cast);
     }
@@ -40,14 +40,14 @@ static void write_delete(buffer *out, const sql_table *table) {
     out->length = 0;
     sql_write_delete(out, table);
     buffer_append_text(out, " IN (");
-    write_source(out, table, NULL);
+    write_source(out, table, nullptr);
     buffer_append_byte(out, ')');
 }
 
 static void fill_arrays(pg_group *self, enum change_kind kind, size_t width) {
     for (; self->array_count < width; self->array_count++) {
         self->arrays = memory_resize(self->arrays, self->array_count + 1, sizeof(buffer));
-        self->arrays[self->array_count] = (buffer){0};
+        self->arrays[self->array_count] = (buffer){};
     }
     // Dimensions, whether it may have NULLs, the items' type, their count, and the first index.
     const uint32_t head[] = {htonl(1), htonl(1), htonl(TEXT_OID),
@@ -75,7 +75,7 @@ static bool send_kind(pg_sink *sink, enum change_kind kind, error *err) {
     buffer *text = &self->texts[kind];
     if (kind == CHANGE_DELETION) write_delete(text, &sink->base.table);
     const pg_statement *statement = pg_prepare(&sink->link, buffer_text(text), text->length, err);
-    if (statement == NULL) return false;
+    if (statement == nullptr) return false;
     size_t width = statement->parameter_count;
     fill_arrays(self, kind, width);
     const char **values = memory_zeroed(width, sizeof *values);
@@ -127,7 +127,7 @@ static bool add_cell(buffer *out, const sql_value *value, const sql_column *colu
         return error_wrap(err, "column \"%s\"", column->name);
     size_t length = out->length - start;
     memcpy(out->data + start - sizeof(uint32_t), &(uint32_t){htonl(length)}, sizeof(uint32_t));
-    if (is_odd != NULL) *is_odd |= !is_canonical(column->form, buffer_text(out) + start, length);
+    if (is_odd != nullptr) *is_odd |= !is_canonical(column->form, buffer_text(out) + start, length);
     return true;
 }
 
@@ -140,7 +140,7 @@ static bool add_cells(buffer *out, const sql_table *table, const sql_row *row, h
     }
     made->key_length = (uint32_t)(out->length - made->start);
     for (size_t i = 0; !row->is_deletion && i < row->count; i++) {
-        if (!row->omitted[i] && !add_cell(out, &row->values[i], &table->columns[i], NULL, err))
+        if (!row->omitted[i] && !add_cell(out, &row->values[i], &table->columns[i], nullptr, err))
             return false;
     }
     return true;
@@ -181,7 +181,7 @@ static void replace_earlier(pg_group *self, const held_change *change) {
 bool pg_group_add(pg_sink *self, const sql_row *row, outgoing *event, error *err) {
     pg_group *group = &self->group;
     const sql_table *table = &self->base.table;
-    if (group->by_key == NULL) {
+    if (group->by_key == nullptr) {
         group->by_key = memory_zeroed(KEY_SLOTS, sizeof *group->by_key);
         group->first = 1;
     }

@@ -51,7 +51,7 @@ static bool write_epoch_time(buffer *out, const sql_value *value, error *err) {
         return error_set(err, "%g is not a time in epoch milliseconds", ms);
     if (ms >= 1e8 && ms < 1e10 && fmod(ms, DAY_MS) != 0)
         return error_set(err, "%.0f looks like epoch seconds; multiply it by 1000", ms);
-    time_format(out, (int64_t)floor(ms), NULL, NULL);
+    time_format(out, (int64_t)floor(ms), nullptr, nullptr);
     return true;
 }
 
@@ -62,11 +62,11 @@ static bool write_in_utc(buffer *out, const sql_value *value) {
     if (value->length < SECONDS_END + OFFSET_LENGTH) return false;
     const char *offset = value->text + value->length - OFFSET_LENGTH;
     if ((*offset != '+' && *offset != '-') ||
-        !time_parse(value->text, value->length, NULL, NULL, &ms, &(error){0})) {
+        !time_parse(value->text, value->length, nullptr, nullptr, &ms, &(error){})) {
         return false;
     }
     size_t start = out->length;
-    time_format(out, ms, NULL, NULL);
+    time_format(out, ms, nullptr, nullptr);
     out->length = start + SECONDS_END;
     buffer_append(out, value->text + SECONDS_END, offset - value->text - SECONDS_END);
     return true;
@@ -86,7 +86,7 @@ static void quote_from(buffer *out, size_t start) {
 
 static bool write_list(buffer *out, const sql_value *list, sql_type type, error *err) {
     json_document *json = list->document;
-    buffer scratch = {0};
+    buffer scratch = {};
     bool is_written = true;
     buffer_append_byte(out, '{');
     for (uint32_t at = json_first_child(json, list->node); at != 0 && is_written;) {
@@ -118,7 +118,7 @@ static bool write_string(buffer *out, const sql_value *value, sql_type type, err
     if (!value->is_plain && !utf8_is_valid(value->text, value->length))
         return error_set(err, "its text is not UTF-8; only bytea holds any bytes");
     if (type == SQL_JSON) return json_write_string(out, value->text, value->length);
-    if (!value->is_plain && memchr(value->text, '\0', value->length) != NULL)
+    if (!value->is_plain && memchr(value->text, '\0', value->length) != nullptr)
         return error_set(err, "PostgreSQL's text cannot hold a NUL; only bytea can");
     if (type != SQL_ZONELESS_TIME || !write_in_utc(out, value))
         buffer_append(out, value->text, value->length);
@@ -162,7 +162,7 @@ bool pg_parameters_write(pg_parameters *self, const sql_value *values, const sql
     }
     const char *at = self->text.data;
     for (size_t i = 0; i < count; i++) {
-        self->values[i] = values[i].kind != JSON_NULL ? at : NULL;
+        self->values[i] = values[i].kind != JSON_NULL ? at : nullptr;
         if (values[i].kind != JSON_NULL) at += strlen(at) + 1;
     }
     return true;

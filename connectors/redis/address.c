@@ -18,7 +18,7 @@ static bool has_scheme(const url_parts *parts, const char *name) {
 }
 
 static void add_credential(redis_address *self, url_part escaped, bool is_secret) {
-    buffer plain = {0};
+    buffer plain = {};
     http_unescape(&plain, escaped.start, escaped.length);
     if (is_secret) {
         secret_register(escaped.start, escaped.length);
@@ -30,7 +30,7 @@ static void add_credential(redis_address *self, url_part escaped, bool is_secret
 
 // As for redis-cli, a lone word before the "@" is the password.
 static void add_login(redis_address *self, const url_parts *parts) {
-    bool has_both = parts->password.start != NULL;
+    bool has_both = parts->password.start != nullptr;
     url_part password = has_both ? parts->password : parts->user;
     bool has_user = has_both && parts->user.length > 0;
     if (!has_user && password.length == 0) return;
@@ -46,7 +46,7 @@ static bool add_database(redis_address *self, url_part path, error *err) {
     if (strspn(path.start + 1, "0123456789") != length || length > MAX_DATABASE_DIGITS) {
         return error_set(err, "the URL's path must be the number of a database, such as /2");
     }
-    uint64_t number = strtoull(path.start + 1, NULL, 10);
+    uint64_t number = strtoull(path.start + 1, nullptr, 10);
     if (number == 0) return true;
     resp_begin(&self->greeting, "SELECT", 1);
     resp_add_number(&self->greeting, number);
@@ -55,20 +55,20 @@ static bool add_database(redis_address *self, url_part path, error *err) {
 }
 
 bool redis_address_read(redis_address *self, const options *given, error *err) {
-    *self = (redis_address){0};
-    const option *url = option_next(given, "url", NULL);
+    *self = (redis_address){};
+    const option *url = option_next(given, "url", nullptr);
     url_parts parts;
     if (!url_split(url->text, url->length, &parts, err)) return error_wrap(err, "the URL");
     self->uses_tls = has_scheme(&parts, "rediss");
     if (!(self->uses_tls || has_scheme(&parts, "redis")) || parts.host.length == 0 ||
-        parts.query.start != NULL || parts.fragment.start != NULL) {
+        parts.query.start != nullptr || parts.fragment.start != nullptr) {
         return error_set(err,
                          "the URL must look like redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], "
                          "or rediss:// for TLS; in a password, write / ? and # as %%2F %%3F %%23");
     }
-    const char *ca_file = option_text(given, "ca_file", NULL);
-    if (ca_file != NULL && !self->uses_tls) return error_set(err, "`ca_file` needs rediss://");
-    self->ca_file = ca_file != NULL ? text_copy(ca_file) : NULL;
+    const char *ca_file = option_text(given, "ca_file", nullptr);
+    if (ca_file != nullptr && !self->uses_tls) return error_set(err, "`ca_file` needs rediss://");
+    self->ca_file = ca_file != nullptr ? text_copy(ca_file) : nullptr;
     self->host = text_copy_length(parts.host.start, parts.host.length);
     snprintf(self->port, sizeof self->port, "%d", parts.port < 0 ? DEFAULT_PORT : parts.port);
     self->shown =

@@ -37,8 +37,8 @@ static void free_handle(uv_handle_t *handle) {
 }
 
 static void stop_watching(redis_client *self) {
-    if (self->watch != NULL) uv_close((uv_handle_t *)self->watch, free_handle);
-    self->watch = NULL;
+    if (self->watch != nullptr) uv_close((uv_handle_t *)self->watch, free_handle);
+    self->watch = nullptr;
     self->watched = 0;
 }
 
@@ -63,7 +63,7 @@ static void give_up(redis_client *self, const error *cause) {
     client_retire(self->pooled);
     for (; self->count > 0; blames_first = false) {
         client_call *call = take_call(self);
-        if (call == NULL) continue;
+        if (call == nullptr) continue;
         call->problem = *cause;
         client_finish(call, blames_first ? CALL_REFUSED : outcome);
     }
@@ -79,7 +79,7 @@ static void copy_reply(client_reply *out, const redisReply *reply) {
             copy_reply(out, reply->element[i]);
         }
         reply_end(out);
-    } else if (reply->str != NULL) {
+    } else if (reply->str != nullptr) {
         reply_text(out, reply->str, reply->len);
     } else {
         reply_null(out);
@@ -100,10 +100,10 @@ static void answer(client_call *call, const redisReply *reply) {
 static bool exchange(redis_client *self, error *err) {
     redisReply *reply;
     while (redis_link_step(&self->link, &reply, err)) {
-        if (reply == NULL) return true;
+        if (reply == nullptr) return true;
         bool is_expected = self->count > 0 || redis_explain(reply, err);
-        client_call *call = is_expected ? take_call(self) : NULL;
-        if (call != NULL) answer(call, reply);
+        client_call *call = is_expected ? take_call(self) : nullptr;
+        if (call != nullptr) answer(call, reply);
         freeReplyObject(reply);
         if (!is_expected) return false;
     }
@@ -122,7 +122,7 @@ static void go_on(redis_client *self) {
         give_up(self, &err);
         return;
     }
-    if (self->watch == NULL) {
+    if (self->watch == nullptr) {
         self->watch = memory_zeroed(1, sizeof *self->watch);
         uv_poll_init(self->pooled->loop, self->watch, wire->fd);
         self->watch->data = self;
@@ -152,8 +152,8 @@ static void on_found(uv_getaddrinfo_t *lookup, int status, struct addrinfo *cand
     error err;
     if (self->has_ended) {
         uv_freeaddrinfo(candidates);
-    } else if (redis_link_begin(&self->link, status != 0 ? uv_strerror(status) : NULL, candidates,
-                                &err)) {
+    } else if (redis_link_begin(&self->link, status != 0 ? uv_strerror(status) : nullptr,
+                                candidates, &err)) {
         go_on(self);
     } else {
         give_up(self, &err);
@@ -173,7 +173,7 @@ static void *open_link(client_link *pooled) {
     self->soon.data = self->lookup.data = self;
     int status = uv_getaddrinfo(pooled->loop, &self->lookup, on_found, self->address.host,
                                 self->address.port, &WIRE_HINTS);
-    if (status != 0) on_found(&self->lookup, status, NULL);
+    if (status != 0) on_found(&self->lookup, status, nullptr);
     return self;
 }
 
@@ -203,7 +203,7 @@ static void abort_call(void *state, client_call *call) {
         return;
     }
     for (size_t i = 0; i < MOST_CALLS; i++) {
-        if (self->calls[i] == call) self->calls[i] = NULL;
+        if (self->calls[i] == call) self->calls[i] = nullptr;
     }
     client_retire(self->pooled);
     client_finish(call, CALL_FAILED);

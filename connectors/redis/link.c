@@ -19,8 +19,9 @@ bool redis_link_begin(redis_link *self, const char *lookup_failure, struct addri
                       error *err) {
     self->is_refused = self->is_flooded = false;
     self->reader = redisReaderCreate();
-    if (lookup_failure != NULL) error_set(err, "%s", lookup_failure);
-    return (lookup_failure == NULL && wire_begin(&self->wire, candidates, err)) || fail(self, err);
+    if (lookup_failure != nullptr) error_set(err, "%s", lookup_failure);
+    return (lookup_failure == nullptr && wire_begin(&self->wire, candidates, err)) ||
+           fail(self, err);
 }
 
 void redis_link_push(redis_link *self) {
@@ -39,14 +40,14 @@ void redis_link_push(redis_link *self) {
 static bool parse(redis_link *self, redisReply **out, error *err) {
     if (redisReaderGetReply(self->reader, (void **)out) != REDIS_OK)
         return error_set(err, "%s", self->reader->errstr);
-    if (*out != NULL) self->reply_bytes = 0;
+    if (*out != nullptr) self->reply_bytes = 0;
     return true;
 }
 
 static bool exchange(redis_link *self, redisReply **out, error *err) {
     if (!parse(self, out, err)) return false;
-    if (*out == NULL) redis_link_push(self);
-    while (*out == NULL) {
+    if (*out == nullptr) redis_link_push(self);
+    while (*out == nullptr) {
         char room[READ_BYTES];
         size_t moved;
         if (!wire_read(&self->wire, room, sizeof room, &moved, err)) return false;
@@ -66,9 +67,9 @@ static bool greet(redis_link *self, error *err) {
     if (!self->wire.is_open && !wire_advance(&self->wire, err)) return false;
     if (!self->wire.is_open) return true;
     for (; self->greeted < self->wire.address->greeting_count; self->greeted++) {
-        redisReply *reply = NULL;
+        redisReply *reply = nullptr;
         if (!exchange(self, &reply, err)) return false;
-        if (reply == NULL) return true;
+        if (reply == nullptr) return true;
         bool is_accepted = reply->type != REDIS_REPLY_ERROR || redis_explain(reply, err);
         self->is_refused = !is_accepted && !redis_is_unavailable(reply);
         freeReplyObject(reply);
@@ -80,7 +81,7 @@ static bool greet(redis_link *self, error *err) {
 }
 
 bool redis_link_step(redis_link *self, redisReply **out, error *err) {
-    *out = NULL;
+    *out = nullptr;
     self->wire.awaited = 0;
     return ((self->is_ready || greet(self, err)) &&
             (!self->is_ready || exchange(self, out, err))) ||
@@ -90,8 +91,8 @@ bool redis_link_step(redis_link *self, redisReply **out, error *err) {
 void redis_link_close(redis_link *self) {
     wire_close(&self->wire);
     buffer_free(&self->out);
-    if (self->reader != NULL) redisReaderFree(self->reader);
-    self->reader = NULL;
+    if (self->reader != nullptr) redisReaderFree(self->reader);
+    self->reader = nullptr;
     self->is_ready = false;
     self->reply_bytes = self->sent = self->greeted = 0;
 }

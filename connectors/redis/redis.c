@@ -25,7 +25,7 @@ static const option_spec OPTIONS[] = {
     {"max_length", OPTION_COUNT, FOR_SINK},
     {"formulas", OPTION_BOOLEAN, FOR_SINK},
     OUTBOX_OPTION,
-    {0},
+    {},
 };
 
 static bool check(const options *given, option_role role, format kind, error *err) {

@@ -26,7 +26,7 @@ static bool await_socket(redis_session *self, int64_t patience_ms, error *err) {
         error_set(err, "Redis at %s does not answer", self->address.shown);
         if (patience_ms > 0 && waited_ms >= patience_ms) return false;
         self->was_silent = true;
-        if (self->report_silence != NULL) self->report_silence(self->owner, err->message);
+        if (self->report_silence != nullptr) self->report_silence(self->owner, err->message);
     }
     return !self->is_interrupted || error_set(err, "the wait for Redis was cut short");
 }
@@ -34,12 +34,12 @@ static bool await_socket(redis_session *self, int64_t patience_ms, error *err) {
 bool redis_session_connect(redis_session *self, error *err) {
     redis_link *link = &self->link;
     redis_link_close(link);
-    struct addrinfo *candidates = NULL;
+    struct addrinfo *candidates = nullptr;
     int status = getaddrinfo(self->address.host, self->address.port, &WIRE_HINTS, &candidates);
-    if (!redis_link_begin(link, status != 0 ? gai_strerror(status) : NULL, candidates, err))
+    if (!redis_link_begin(link, status != 0 ? gai_strerror(status) : nullptr, candidates, err))
         return false;
     for (redisReply *unasked; redis_link_step(link, &unasked, err);) {
-        if (unasked != NULL) {
+        if (unasked != nullptr) {
             redis_explain(unasked, err);
             freeReplyObject(unasked);
             return false;
@@ -52,7 +52,7 @@ bool redis_session_connect(redis_session *self, error *err) {
 
 redisReply *redis_session_receive(redis_session *self, error *err) {
     redisReply *reply;
-    while (redis_link_step(&self->link, &reply, err) && reply == NULL &&
+    while (redis_link_step(&self->link, &reply, err) && reply == nullptr &&
            await_socket(self, self->patience_ms, err)) {
     }
     return reply;

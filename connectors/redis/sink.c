@@ -54,12 +54,12 @@ static void *sink_open(publisher_host *host, error *err) {
         return self;
     }
     sink_close(self);
-    return NULL;
+    return nullptr;
 }
 
 static bool expect_success(redis_sink *self, error *err) {
     redisReply *reply = redis_session_receive(&self->session, err);
-    if (reply == NULL) return false;
+    if (reply == nullptr) return false;
     bool has_succeeded = reply->type != REDIS_REPLY_ERROR || redis_explain(reply, err);
     freeReplyObject(reply);
     return has_succeeded;
@@ -96,7 +96,7 @@ static outgoing *write_run(redis_sink *self, outgoing *event, const outgoing *en
     if (self->uses_transactions) resp_begin(&link->out, "MULTI", 0);
     for (size_t bytes = 0, pushed = 0;
          event < end && self->command_count < most_commands && bytes < most_bytes; event++) {
-        if (event->refusal != NULL) continue;
+        if (event->refusal != nullptr) continue;
         size_t start = link->out.length;
         note_commands(self, event, command_writer_add(&self->writer, event, &link->out));
         bytes += link->out.length - start;
@@ -114,7 +114,7 @@ static bool blames_event(const redis_sink *self, const redisReply *reply) {
     if (self->writer.has_fixed_key && redis_error_is(reply, "NOPERM ")) return false;
     return redis_error_is(reply, "WRONGTYPE ") ||
            redis_error_is(reply, "ERR The stream has exhausted") ||
-           (redis_error_is(reply, "NOPERM ") && strstr(reply->str, "to access") != NULL);
+           (redis_error_is(reply, "NOPERM ") && strstr(reply->str, "to access") != nullptr);
 }
 
 typedef struct verdict {
@@ -133,11 +133,11 @@ static void judge(redis_sink *self, const redisReply *reply, size_t command, ver
 
 // It reads them all, so that no command is still under way when a later try begins.
 static verdict read_replies(redis_sink *self, error *err) {
-    verdict found = {0};
+    verdict found = {};
     error later;
     for (size_t i = 0; i < self->command_count; i++) {
         redisReply *reply = redis_session_receive(&self->session, found.has_failed ? &later : err);
-        if (reply == NULL) return (verdict){.has_failed = true};
+        if (reply == nullptr) return (verdict){.has_failed = true};
         judge(self, reply, i, &found, err);
         freeReplyObject(reply);
     }
@@ -147,8 +147,8 @@ static verdict read_replies(redis_sink *self, error *err) {
 static send_result read_transaction(redis_sink *self, error *err) {
     if (!expect_success(self, err)) return SEND_FAILED;
     verdict found = read_replies(self, err);
-    redisReply *results = found.has_failed ? NULL : redis_session_receive(&self->session, err);
-    if (results == NULL) return SEND_FAILED;
+    redisReply *results = found.has_failed ? nullptr : redis_session_receive(&self->session, err);
+    if (results == nullptr) return SEND_FAILED;
     bool has_run = results->type == REDIS_REPLY_ARRAY && results->elements == self->command_count;
     bool may_repeat = !has_run && found.has_refused;
     if (!has_run && !may_repeat) found.has_failed = !redis_explain(results, err);
@@ -167,9 +167,9 @@ static bool has_same_key(const outgoing *a, const outgoing *b) {
 // This waits for the run's replies, because a key of the wrong type is not the sink's to expire.
 static bool expire_keys(redis_sink *self, outgoing *first, const outgoing *end, error *err) {
     self->command_count = 0;
-    const outgoing *last = NULL;
+    const outgoing *last = nullptr;
     for (outgoing *event = first; self->writer.ttl_ms > 0 && event < end; event++) {
-        if (event->refusal != NULL || (last != NULL && has_same_key(last, event)) ||
+        if (event->refusal != nullptr || (last != nullptr && has_same_key(last, event)) ||
             !command_writer_add_expiry(&self->writer, event, &self->session.link.out)) {
             continue;
         }
@@ -180,7 +180,7 @@ static bool expire_keys(redis_sink *self, outgoing *first, const outgoing *end, 
 }
 
 static bool is_plain_set(const outgoing *event) {
-    return event->refusal == NULL && !event->facts.is_tombstone && event->length < PUSH_BYTES;
+    return event->refusal == nullptr && !event->facts.is_tombstone && event->length < PUSH_BYTES;
 }
 
 // One MSET costs Redis far less than a SET for each key. It does not say which key is to blame for
@@ -200,7 +200,7 @@ static bool set_many(redis_sink *self, outgoing **next, const outgoing *end, err
     }
     for (; groups > 0; groups--) {
         redisReply *reply = redis_session_receive(&self->session, err);
-        if (reply == NULL) return false;
+        if (reply == nullptr) return false;
         self->may_group &= reply->type != REDIS_REPLY_ERROR;
         freeReplyObject(reply);
     }
@@ -214,7 +214,7 @@ static bool set_many(redis_sink *self, outgoing **next, const outgoing *end, err
 // A server may close idle connections, which is no trouble.
 static bool refresh(redis_sink *self, error *err) {
     redisReply *unasked;
-    if (redis_link_step(&self->session.link, &unasked, err) && unasked == NULL) return true;
+    if (redis_link_step(&self->session.link, &unasked, err) && unasked == nullptr) return true;
     freeReplyObject(unasked);
     return open_session(self, err);
 }

@@ -10,7 +10,7 @@ enum { MAX_ARGUMENT_BYTES = 512 * 1024 * 1024 };
 static const char *const VERBS[] = {"set", "hset", "rpush", "xadd", "publish"};
 
 static bool read_verb(command_writer *self, const options *given, error *err) {
-    bool has_stream = option_next(given, "stream", NULL) != NULL;
+    bool has_stream = option_next(given, "stream", nullptr) != nullptr;
     const char *name = option_text(given, "command", has_stream ? "xadd" : "set");
     size_t index = 0;
     while (index < COUNT_OF(VERBS) && strcasecmp(name, VERBS[index]) != 0) index++;
@@ -19,8 +19,9 @@ static bool read_verb(command_writer *self, const options *given, error *err) {
             err, "`command` cannot be \"%s\"; choose from set, hset, rpush, xadd, publish", name);
     }
     self->verb = (redis_verb)index;
-    self->has_fixed_key = has_stream || option_text(given, "key", NULL) != NULL;
-    return !has_stream || (self->verb == VERB_XADD && option_next(given, "key", NULL) == NULL) ||
+    self->has_fixed_key = has_stream || option_text(given, "key", nullptr) != nullptr;
+    return !has_stream ||
+           (self->verb == VERB_XADD && option_next(given, "key", nullptr) == nullptr) ||
            error_set(err,
                      "`stream` stands for command = \"xadd\" and a `key`; give one or the other");
 }
@@ -33,7 +34,7 @@ static bool read_positive(const options *given, const char *name, uint64_t *out,
 }
 
 bool command_writer_init(command_writer *self, const options *given, format kind, error *err) {
-    *self = (command_writer){.field = option_next(given, "field", NULL)};
+    *self = (command_writer){.field = option_next(given, "field", nullptr)};
     if (!read_verb(self, given, err) || !read_positive(given, "ttl", &self->ttl_ms, err) ||
         !read_positive(given, "max_length", &self->max_length, err)) {
         return false;
@@ -42,7 +43,7 @@ bool command_writer_init(command_writer *self, const options *given, format kind
         return error_set(err, "`ttl` is for keys, and publish writes to none");
     if (self->max_length > 0 && self->verb != VERB_XADD)
         return error_set(err, "`max_length` needs command = \"xadd\"");
-    if (self->field != NULL && self->verb != VERB_XADD)
+    if (self->field != nullptr && self->verb != VERB_XADD)
         return error_set(err, "`field` needs command = \"xadd\"");
     if (self->verb == VERB_HSET && format_has_columns(kind))
         return error_set(err,
@@ -52,7 +53,7 @@ bool command_writer_init(command_writer *self, const options *given, format kind
 }
 
 void command_writer_free(command_writer *self) {
-    if (self->scanner != NULL) json_scanner_free(self->scanner);
+    if (self->scanner != nullptr) json_scanner_free(self->scanner);
     json_document_free(&self->document);
     buffer_free(&self->text);
 }
@@ -119,7 +120,7 @@ static unsigned add_hset(command_writer *self, outgoing *event, buffer *out) {
 }
 
 static void add_xadd(command_writer *self, const outgoing *event, buffer *out) {
-    json_value object = self->field == NULL ? read_object(self, event) : (json_value){0};
+    json_value object = self->field == nullptr ? read_object(self, event) : (json_value){};
     size_t filled = object.node != 0 ? count_members(object, false) : 0;
     begin(out, "XADD", event, (self->max_length > 0 ? 4 : 1) + 2 * (filled > 0 ? filled : 1));
     if (self->max_length > 0) {
@@ -133,7 +134,7 @@ static void add_xadd(command_writer *self, const outgoing *event, buffer *out) {
         return;
     }
     const option *field =
-        self->field != NULL ? self->field : &(option){.text = "value", .length = 5};
+        self->field != nullptr ? self->field : &(option){.text = "value", .length = 5};
     resp_add(out, field->text, field->length);
     resp_add(out, event->payload, event->length);
 }

@@ -35,12 +35,12 @@ static void *source_open(connector_host *host, error *err) {
     self->has_noted_position = self->has_position && !self->position.is_floating;
     if (redis_stream_init(&self->stream, host->options, err) &&
         redis_read_terms(&self->terms, host->options, host->format, err)) {
-        errno = pthread_create(&self->fetcher, NULL, redis_fetcher_main, self);
+        errno = pthread_create(&self->fetcher, nullptr, redis_fetcher_main, self);
         if (errno == 0) return self;
         error_system(err, "cannot start a thread");
     }
     source_free(self);
-    return NULL;
+    return nullptr;
 }
 
 static read_result source_read(void *source, batch *out, error *err) {
@@ -85,12 +85,12 @@ static void source_close(void *source) {
     self->is_closing = true;
     pthread_cond_signal(&self->changed);
     pthread_mutex_unlock(&self->lock);
-    pthread_join(self->fetcher, NULL);
+    pthread_join(self->fetcher, nullptr);
     source_free(self);
 }
 
 static bool source_reset(connector_host *host, int64_t to_ms, notes *out, error *err) {
-    redis_stream stream = {0};
+    redis_stream stream = {};
     stream_position found;
     stream_id after = to_ms == RESET_LATEST ? LAST_STREAM_ID : stream_id_before(to_ms);
     bool is_found = redis_stream_init(&stream, host->options, err) &&

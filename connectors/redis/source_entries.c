@@ -24,7 +24,7 @@ static bool has_columns_of(const batch *out, const redisReply *fields) {
 
 // Returns what keeps the names from being those of an object's members, or NULL.
 static const char *take_columns(batch *out, const redisReply *fields) {
-    const char *problem = NULL;
+    const char *problem = nullptr;
     out->format = FORMAT_CSV;
     out->delimiter = ',';
     for (size_t i = 0; i + 1 < fields->elements; i += 2) {
@@ -53,7 +53,7 @@ static void write_row(buffer *out, const redisReply *fields, size_t step) {
 
 // The index of the value that is the event, or 0.
 static size_t find_payload(const source_terms *terms, const redisReply *fields) {
-    if (terms->field == NULL) return fields->elements == 2 ? 1 : 0;
+    if (terms->field == nullptr) return fields->elements == 2 ? 1 : 0;
     for (size_t i = 0; i + 1 < fields->elements; i += 2) {
         const redisReply *name = fields->element[i];
         if (name->len == terms->field->length &&
@@ -76,12 +76,13 @@ static const char *write_payload(redis_source *self, const redisReply *fields) {
     size_t index = find_payload(terms, fields);
     if (index == 0) {
         write_row(&out->data, fields, 1);
-        return terms->field != NULL ? "the entry has no field of the name that `field` gives"
-                                    : "the entry has several fields; `field` must name the event's";
+        return terms->field != nullptr
+                   ? "the entry has no field of the name that `field` gives"
+                   : "the entry has several fields; `field` must name the event's";
     }
     const redisReply *payload = fields->element[index];
     // Values that are laid out over lines take the slower way of decoding.
-    if (out->format == FORMAT_JSONL && memchr(payload->str, '\n', payload->len) != NULL)
+    if (out->format == FORMAT_JSONL && memchr(payload->str, '\n', payload->len) != nullptr)
         out->format = FORMAT_JSON;
     buffer_append(&out->data, payload->str, payload->len);
     buffer_append_byte(&out->data, '\n');
@@ -89,7 +90,7 @@ static const char *write_payload(redis_source *self, const redisReply *fields) {
         const redisReply *name = fields->element[i - 1];
         if (i != index) add_header(self, name->str, name->len, fields->element[i]);
     }
-    return NULL;
+    return nullptr;
 }
 
 // All that Redis holds is text, so an entry's fields go as a row of CSV, which `type` can convert.
@@ -103,7 +104,7 @@ bool redis_add_entry(redis_source *self, const redisReply *entry) {
         return false;
     }
     size_t start = out->data.length;
-    const char *problem = NULL;
+    const char *problem = nullptr;
     self->headers.length = 0;
     if (is_row) {
         if (out->count == 0) problem = take_columns(out, fields);
@@ -112,7 +113,7 @@ bool redis_add_entry(redis_source *self, const redisReply *entry) {
         problem = write_payload(self, fields);
     }
     batch_add(out, start, out->data.length - start - 1, self->position.passed, 0);
-    if (problem != NULL) batch_reject_last(out, problem);
+    if (problem != nullptr) batch_reject_last(out, problem);
     add_header(self, ID_HEADER, strlen(ID_HEADER), entry->element[0]);
     stream_id id = stream_entry_id(entry);
     batch_wrap_last(out, &(envelope){.time_ms = (int64_t)id.ms,

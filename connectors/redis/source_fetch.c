@@ -94,7 +94,7 @@ static bool meet_stream(fetcher *self, error *err) {
         return false;
     }
     if (source->has_position || !stream_id_precedes(terms->start, LAST_STREAM_ID))
-        terms->start = (stream_id){0};
+        terms->start = (stream_id){};
     if ((terms->stops_at_end || !source->host->follow) &&
         stream_id_precedes(stream->last, terms->stop)) {
         terms->stop = stream->last;
@@ -140,9 +140,9 @@ static bool fetch(fetcher *self, error *err) {
     stream->session.link.max_reply_bytes = most > 1 ? MOST_FETCH_BYTES : MOST_ENTRY_REPLY_BYTES;
     redisReply *entries = redis_stream_fetch(stream, &source->position, terms->stop, most, err);
     stream->session.link.max_reply_bytes = MOST_ENTRY_REPLY_BYTES;
-    if (entries == NULL) return false;
+    if (entries == nullptr) return false;
     if (self->backoff_ms > 0 || stream->session.was_silent)
-        source->host->set_trouble(source->host, NULL);
+        source->host->set_trouble(source->host, nullptr);
     stream->session.was_silent = false;
     self->backoff_ms = 0;
     self->fetched_bytes = 0;
@@ -199,10 +199,10 @@ void *redis_fetcher_main(void *source) {
         if (stream->is_fatal || session->link.is_refused) {
             self.source->failure = err;
             set_silence(source, READ_FAILED);
-            return NULL;
+            return nullptr;
         }
         if (!session->is_interrupted) back_off(&self, &err);
     }
     set_silence(source, READ_END);
-    return NULL;
+    return nullptr;
 }

@@ -20,7 +20,7 @@ static bool parse_digits(const char *at, const char *end, uint64_t *out) {
 
 bool stream_id_parse(const char *text, size_t length, stream_id *out) {
     const char *dash = memchr(text, '-', length);
-    return dash != NULL && parse_digits(text, dash, &out->ms) &&
+    return dash != nullptr && parse_digits(text, dash, &out->ms) &&
            parse_digits(dash + 1, text + length, &out->sequence);
 }
 
@@ -33,7 +33,7 @@ size_t stream_id_write(stream_id self, stream_id_text out) {
 }
 
 stream_id stream_id_before(int64_t time_ms) {
-    return time_ms > 0 ? (stream_id){(uint64_t)time_ms - 1, UINT64_MAX} : (stream_id){0};
+    return time_ms > 0 ? (stream_id){(uint64_t)time_ms - 1, UINT64_MAX} : (stream_id){};
 }
 
 void stream_position_note(stream_position self, notes *out) {
@@ -47,9 +47,9 @@ void stream_position_note(stream_position self, notes *out) {
 
 bool stream_position_recall(const notes *saved, stream_position *out) {
     const char *text = notes_get(saved, NOTE);
-    if (text == NULL) return false;
+    if (text == nullptr) return false;
     size_t length = strcspn(text, " ");
     out->is_floating = text[length] == '\0';
-    out->passed = strtoull(text + length, NULL, 10);
+    out->passed = strtoull(text + length, nullptr, 10);
     return stream_id_parse(text, length, &out->id);
 }

@@ -5,7 +5,7 @@
 enum { BLOCK_MS = 3000, PATIENCE_MS = 15000, COUNTING_STEP = 1000 };
 
 bool redis_stream_init(redis_stream *self, const options *given, error *err) {
-    const option *name = option_next(given, "stream", NULL);
+    const option *name = option_next(given, "stream", nullptr);
     buffer_append(&self->key, name->text, name->length);
     self->session.patience_ms = PATIENCE_MS;
     return redis_session_init(&self->session, given, err);
@@ -25,15 +25,15 @@ static bool refuse(redis_stream *self, const redisReply *reply, error *err) {
 
 // Reads this many replies, none of which may be an error, and gives the last.
 static redisReply *receive(redis_stream *self, unsigned count, error *err) {
-    redisReply *reply = NULL;
+    redisReply *reply = nullptr;
     for (; count > 0; count--) {
         freeReplyObject(reply);
         reply = redis_session_receive(&self->session, err);
-        if (reply == NULL) return NULL;
+        if (reply == nullptr) return nullptr;
         if (reply->type != REDIS_REPLY_ERROR) continue;
         refuse(self, reply, err);
         freeReplyObject(reply);
-        return NULL;
+        return nullptr;
     }
     return reply;
 }
@@ -53,13 +53,13 @@ static bool is_entry(const redisReply *reply, stream_id *id) {
 
 static bool read_description(redis_stream *self, const redisReply *reply, error *err) {
     self->exists = !redis_error_is(reply, "ERR no such key");
-    self->first = self->last = (stream_id){0};
+    self->first = self->last = (stream_id){};
     self->length = self->added = 0;
     if (!self->exists) return true;
     if (reply->type != REDIS_REPLY_ARRAY) return refuse(self, reply, err);
     bool counts_entries = false;
     for (size_t i = 0; i + 1 < reply->elements; i += 2) {
-        const char *name = reply->element[i]->str != NULL ? reply->element[i]->str : "";
+        const char *name = reply->element[i]->str != nullptr ? reply->element[i]->str : "";
         const redisReply *value = reply->element[i + 1];
         if (strcmp(name, "length") == 0) self->length = (uint64_t)value->integer;
         if (strcmp(name, "last-generated-id") == 0) is_id(value, &self->last);
@@ -90,28 +90,28 @@ static redisReply *take_snapshot(redis_stream *self, stream_id after, stream_id 
     resp_add(out, self->key.data, self->key.length);
     resp_begin(out, "XRANGE", 5);
     resp_add(out, self->key.data, self->key.length);
-    add_id(out, is_empty ? "" : "(", is_empty ? (stream_id){0} : after);
-    add_id(out, "", is_empty ? (stream_id){0} : end);
+    add_id(out, is_empty ? "" : "(", is_empty ? (stream_id){} : after);
+    add_id(out, "", is_empty ? (stream_id){} : end);
     resp_add_text(out, "COUNT");
     resp_add_number(out, is_empty ? 1 : most);
     resp_begin(out, "EXEC", 0);
     redisReply *both = receive(self, 4, err);
-    if (both == NULL) return NULL;
+    if (both == nullptr) return nullptr;
     bool is_sound = (is_list(both, 2) || refuse(self, both, err)) &&
                     read_description(self, both->element[0], err);
-    redisReply *entries = is_sound ? both->element[1] : NULL;
+    redisReply *entries = is_sound ? both->element[1] : nullptr;
     is_sound = is_sound && (entries->type == REDIS_REPLY_ARRAY || refuse(self, entries, err));
     for (size_t i = 0; is_sound && i < entries->elements; i++) {
-        is_sound = is_entry(entries->element[i], &(stream_id){0}) || refuse(self, entries, err);
+        is_sound = is_entry(entries->element[i], &(stream_id){}) || refuse(self, entries, err);
     }
-    if (is_sound) both->element[1] = NULL;
+    if (is_sound) both->element[1] = nullptr;
     freeReplyObject(both);
-    return is_sound ? entries : NULL;
+    return is_sound ? entries : nullptr;
 }
 
 bool redis_stream_describe(redis_stream *self, error *err) {
-    redisReply *none = take_snapshot(self, (stream_id){0}, (stream_id){0}, 0, err);
-    bool is_described = none != NULL;
+    redisReply *none = take_snapshot(self, (stream_id){}, (stream_id){}, 0, err);
+    bool is_described = none != nullptr;
     freeReplyObject(none);
     return is_described;
 }
@@ -128,7 +128,7 @@ bool redis_stream_locate(redis_stream *self, stream_id after, stream_position *o
     }
     for (size_t most = 1, count = 1; count > 0; most = most < COUNTING_STEP ? 2 * most : most) {
         redisReply *entries = take_snapshot(self, after, last, most, err);
-        if (entries == NULL) return false;
+        if (entries == nullptr) return false;
         count = entries->elements;
         if (count > 0) after = stream_entry_id(entries->element[count - 1]);
         out->passed -= count;
@@ -165,11 +165,11 @@ static bool check_position(redis_stream *self, stream_position from, error *err)
 redisReply *redis_stream_fetch(redis_stream *self, stream_position *from, stream_id end,
                                size_t most, error *err) {
     redisReply *entries = take_snapshot(self, from->id, end, most, err);
-    if (entries == NULL) return NULL;
-    if (from->is_floating) *from = (stream_position){{0}, self->added - self->length};
+    if (entries == nullptr) return nullptr;
+    if (from->is_floating) *from = (stream_position){{}, self->added - self->length};
     if (check_position(self, *from, err)) return entries;
     freeReplyObject(entries);
-    return NULL;
+    return nullptr;
 }
 
 bool redis_stream_await(redis_stream *self, stream_id after, error *err) {
@@ -183,7 +183,7 @@ bool redis_stream_await(redis_stream *self, stream_id after, error *err) {
     resp_add(out, self->key.data, self->key.length);
     add_id(out, "", after);
     redisReply *reply = receive(self, 1, err);
-    bool has_waited = reply != NULL;
+    bool has_waited = reply != nullptr;
     freeReplyObject(reply);
     return has_waited;
 }

@@ -67,7 +67,7 @@ redisReply *redis_stream_fetch(redis_stream *self, stream_position *from, stream
 bool redis_stream_await(redis_stream *self, stream_id after, error *err);
 
 static inline stream_id stream_entry_id(const redisReply *entry) {
-    stream_id id = {0};
+    stream_id id = {};
     stream_id_parse(entry->element[0]->str, entry->element[0]->len, &id);
     return id;
 }

@@ -11,17 +11,17 @@ static const double LEAST_EPOCH_MS = 1e11;
 
 // An id stands for itself, and a time for the last id before it.
 static bool read_bound(const option *one, stream_id *out, error *err) {
-    if (one == NULL || (one->text != NULL && stream_id_parse(one->text, one->length, out)))
+    if (one == nullptr || (one->text != nullptr && stream_id_parse(one->text, one->length, out)))
         return true;
-    const char *word = one->text != NULL ? one->text : "";
+    const char *word = one->text != nullptr ? one->text : "";
     bool is_start = strcmp(one->name, "start") == 0;
     int64_t time_ms = (int64_t)one->number;
     if (strcmp(word, "latest") == 0) {
         *out = LAST_STREAM_ID;
     } else if (is_start && strcmp(word, "earliest") == 0) {
-        *out = (stream_id){0};
-    } else if (one->text != NULL ? time_parse(word, one->length, NULL, NULL, &time_ms, err)
-                                 : one->number >= LEAST_EPOCH_MS) {
+        *out = (stream_id){};
+    } else if (one->text != nullptr ? time_parse(word, one->length, nullptr, nullptr, &time_ms, err)
+                                    : one->number >= LEAST_EPOCH_MS) {
         *out = stream_id_before(time_ms);
     } else {
         return error_set(err,
@@ -34,7 +34,7 @@ static bool read_bound(const option *one, stream_id *out, error *err) {
 
 // An entry is one row, so no header comes first.
 static bool read_columns(source_terms *self, const options *given, format kind, error *err) {
-    options headerless = {0};
+    options headerless = {};
     options_copy(&headerless, given);
     if (format_has_columns(kind)) options_add_number(&headerless, "header", OPTION_BOOLEAN, 0);
     parsing rules;
@@ -48,13 +48,13 @@ static bool read_columns(source_terms *self, const options *given, format kind, 
 }
 
 bool redis_read_terms(source_terms *self, const options *given, format kind, error *err) {
-    *self = (source_terms){.stop = LAST_STREAM_ID, .field = option_next(given, "field", NULL)};
-    if (option_next(given, "stream", NULL) == NULL)
+    *self = (source_terms){.stop = LAST_STREAM_ID, .field = option_next(given, "field", nullptr)};
+    if (option_next(given, "stream", nullptr) == nullptr)
         return error_set(err, "a source needs `stream`, the key of a Redis stream");
-    self->format = kind == FORMAT_AUTO && self->field != NULL ? FORMAT_JSON : kind;
+    self->format = kind == FORMAT_AUTO && self->field != nullptr ? FORMAT_JSON : kind;
     self->stops_at_end = strcmp(option_text(given, "stop", ""), "latest") == 0;
-    return read_bound(option_next(given, "start", NULL), &self->start, err) &&
-           read_bound(option_next(given, "stop", NULL), &self->stop, err) &&
+    return read_bound(option_next(given, "start", nullptr), &self->start, err) &&
+           read_bound(option_next(given, "stop", nullptr), &self->stop, err) &&
            read_columns(self, given, kind, err);
 }
 

@@ -31,7 +31,7 @@ static void tune(int fd) {
 // With errno saying why the last one failed.
 static bool try_next_candidate(redis_wire *self, error *err) {
     int cause = errno;
-    while (self->next_candidate != NULL) {
+    while (self->next_candidate != nullptr) {
         const struct addrinfo *one = self->next_candidate;
         self->next_candidate = one->ai_next;
         if (self->fd >= 0) close(self->fd);
@@ -54,26 +54,27 @@ bool wire_begin(redis_wire *self, struct addrinfo *candidates, error *err) {
 
 static const char *tls_reason(void) {
     const char *reason = ERR_reason_error_string(ERR_peek_last_error());
-    return reason != NULL ? reason : "it failed";
+    return reason != nullptr ? reason : "it failed";
 }
 
 static bool start_tls(redis_wire *self, error *err) {
     const redis_address *address = self->address;
     SSL_CTX *settings = SSL_CTX_new(TLS_client_method());
-    if (settings == NULL) return error_set(err, "TLS: %s", tls_reason());
-    bool has_roots = address->ca_file != NULL ? SSL_CTX_load_verify_file(settings, address->ca_file)
-                                              : SSL_CTX_set_default_verify_paths(settings);
-    self->tls = has_roots ? SSL_new(settings) : NULL;
+    if (settings == nullptr) return error_set(err, "TLS: %s", tls_reason());
+    bool has_roots = address->ca_file != nullptr
+                         ? SSL_CTX_load_verify_file(settings, address->ca_file)
+                         : SSL_CTX_set_default_verify_paths(settings);
+    self->tls = has_roots ? SSL_new(settings) : nullptr;
     SSL_CTX_free(settings);
     if (!has_roots) return error_set(err, "cannot read certificates from `ca_file`");
     // This takes an IP address as well as a name.
-    if (self->tls == NULL || !SSL_set1_host(self->tls, address->host) ||
+    if (self->tls == nullptr || !SSL_set1_host(self->tls, address->host) ||
         !SSL_set_fd(self->tls, self->fd)) {
         return error_set(err, "TLS: %s", tls_reason());
     }
-    if (X509_VERIFY_PARAM_get0_host(SSL_get0_param(self->tls), 0) != NULL)
+    if (X509_VERIFY_PARAM_get0_host(SSL_get0_param(self->tls), 0) != nullptr)
         SSL_set_tlsext_host_name(self->tls, address->host);
-    SSL_set_verify(self->tls, SSL_VERIFY_PEER, NULL);
+    SSL_set_verify(self->tls, SSL_VERIFY_PEER, nullptr);
     SSL_set_options(self->tls, SSL_OP_IGNORE_UNEXPECTED_EOF);
     SSL_set_mode(self->tls, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
     return true;
@@ -110,7 +111,7 @@ bool wire_advance(redis_wire *self, error *err) {
         self->has_peer = true;
         if (self->address->uses_tls && !start_tls(self, err)) return false;
     }
-    int result = self->tls != NULL ? SSL_connect(self->tls) : 1;
+    int result = self->tls != nullptr ? SSL_connect(self->tls) : 1;
     self->is_open = result == 1;
     return self->is_open || await_tls(self, result, err);
 }
@@ -124,7 +125,7 @@ static bool note_transfer(redis_wire *self, ssize_t count, short event, size_t *
 }
 
 bool wire_read(redis_wire *self, char *room, size_t size, size_t *moved, error *err) {
-    if (self->tls == NULL)
+    if (self->tls == nullptr)
         return note_transfer(self, recv(self->fd, room, size, 0), POLLIN, moved, err);
     *moved = 0;
     ERR_clear_error();
@@ -132,7 +133,7 @@ bool wire_read(redis_wire *self, char *room, size_t size, size_t *moved, error *
 }
 
 bool wire_write(redis_wire *self, const char *bytes, size_t length, size_t *moved, error *err) {
-    if (self->tls == NULL) {
+    if (self->tls == nullptr) {
         return note_transfer(self, send(self->fd, bytes, length, MSG_NOSIGNAL), POLLOUT, moved,
                              err);
     }
@@ -144,6 +145,6 @@ bool wire_write(redis_wire *self, const char *bytes, size_t length, size_t *move
 void wire_close(redis_wire *self) {
     SSL_free(self->tls);
     if (self->fd >= 0) close(self->fd);
-    if (self->candidates != NULL) freeaddrinfo(self->candidates);
+    if (self->candidates != nullptr) freeaddrinfo(self->candidates);
     *self = (redis_wire){self->address, .fd = -1};
 }

@@ -29,7 +29,7 @@ bool sql_call_start(sql_call *self, client_call *call) {
     self->sql = call->arguments[0].text;
     self->count = call->argument_count - 1;
     self->values = memory_grow(self->values, &self->capacity, self->count, sizeof(sql_value));
-    if (self->scanner == NULL) self->scanner = json_scanner_new();
+    if (self->scanner == nullptr) self->scanner = json_scanner_new();
     json_document_clear(&self->document);
     for (size_t i = 0; i < self->count; i++) {
         sql_value *value = &self->values[i];
@@ -60,7 +60,7 @@ bool sql_call_add_column(sql_call *self, const char *name) {
         return error_set(&self->call->problem,
                          "the query has two columns named \"%s\"; rename one with AS", name);
     }
-    buffer key = {0};
+    buffer key = {};
     buffer_append_byte(&key, self->names.count == 0 ? '{' : ',');
     json_write_message(&key, name, length);
     buffer_append_byte(&key, ':');

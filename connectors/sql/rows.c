@@ -8,7 +8,7 @@
 enum { MAX_EVENT_BYTES = 256 * 1024 * 1024, SHOWN_NAME_BYTES = 100 };
 
 void sql_reader_start(sql_reader *self, size_t width) {
-    if (self->scanner == NULL) self->scanner = json_scanner_new();
+    if (self->scanner == nullptr) self->scanner = json_scanner_new();
     self->is_first = true;
     if (width < self->capacity) return;
     self->capacity = width + 1;
@@ -126,7 +126,8 @@ static size_t read_items(sql_reader *self, uint32_t list) {
 static void read_named(sql_reader *self, uint32_t root, const options *given) {
     sql_value *values = self->row.values;
     size_t count = 0;
-    for (const option *one = NULL; (one = option_next(given, "params", one)) != NULL; count++) {
+    for (const option *one = nullptr; (one = option_next(given, "params", one)) != nullptr;
+         count++) {
         uint32_t node = json_find(&self->document, root, one->text, one->length);
         size_t earlier = 0;
         while (earlier < count && values[earlier].node != node) earlier++;
@@ -141,9 +142,9 @@ bool sql_read_parameters(sql_reader *self, const outgoing *event, const options 
     start_row(self, count, false);
     uint32_t root = parse(self, event->payload, event->length, err);
     if (root == 0) return false;
-    const option *names = option_next(given, "params", NULL);
+    const option *names = option_next(given, "params", nullptr);
     json_kind kind = self->document.nodes[root].kind;
-    if (names != NULL && names->type == OPTION_TEXT_LIST) {
+    if (names != nullptr && names->type == OPTION_TEXT_LIST) {
         if (kind != JSON_OBJECT) return error_set(err, "it is no object, as `params` needs");
         read_named(self, root, given);
         return true;
@@ -158,7 +159,7 @@ bool sql_read_parameters(sql_reader *self, const outgoing *event, const options 
 bool sql_read_key(sql_reader *self, const outgoing *event, size_t count, error *err) {
     const envelope *facts = &event->facts;
     start_row(self, count, true);
-    if (facts->key == NULL) return error_set(err, "it is a tombstone with no key; use key_by");
+    if (facts->key == nullptr) return error_set(err, "it is a tombstone with no key; use key_by");
     if (count == 1) {
         self->row.values[0] = (sql_value){facts->key, facts->key_length, .kind = JSON_STRING};
         return true;
@@ -176,7 +177,7 @@ bool sql_read_named_key(sql_reader *self, const outgoing *event, const sql_table
     if (table->key_count == 1 && table->columns[table->keys[0]].form.type == SQL_JSON) return false;
     start_row(self, table->key_count, true);
     json_document *json = &self->document;
-    uint32_t root = parse(self, facts->key, facts->key_length, &(error){0});
+    uint32_t root = parse(self, facts->key, facts->key_length, &(error){});
     size_t count = 0;
     for (uint32_t at = root != 0 ? json_first_child(json, root) : 0; at != 0; count++) {
         size_t column = column_of(self, table, count, at);

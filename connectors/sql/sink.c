@@ -22,14 +22,14 @@ static const char ADVANCE[] =
 static const char FORGET[] = "DELETE FROM neap_outbox WHERE id = $1";
 
 #define ASK(self, sql, err, ...) \
-    (self)->driver->ask(self, sql, (const char *[]){__VA_ARGS__, NULL}, &(self)->answer, err)
+    (self)->driver->ask(self, sql, (const char *[]){__VA_ARGS__, nullptr}, &(self)->answer, err)
 
 void sql_sink_init(sql_sink *self, const sql_driver *driver, publisher_host *host) {
     self->driver = driver;
     self->host = host;
     self->options = host->connector->options;
-    self->statement.text = option_text(self->options, "statement", NULL);
-    self->deletion.text = option_text(self->options, "delete", NULL);
+    self->statement.text = option_text(self->options, "statement", nullptr);
+    self->deletion.text = option_text(self->options, "delete", nullptr);
     sql_reader_start(&self->reader, 0);
 }
 
@@ -47,7 +47,7 @@ bool sql_sink_may_wait(void *sink, int64_t waited_ms) {
 // A role that may not create tables can still use one that was made for it.
 static bool provide_ledger(sql_sink *self, error *err) {
     if (!ASK(self, self->driver->describe, err, "neap_outbox")) return false;
-    return self->answer.length > 0 || ASK(self, CREATE_LEDGER, err, NULL) ||
+    return self->answer.length > 0 || ASK(self, CREATE_LEDGER, err, nullptr) ||
            error_wrap(err, "cannot create the table neap_outbox, which records what has arrived");
 }
 
@@ -59,7 +59,7 @@ bool sql_sink_connect(void *sink, uint64_t *end, error *err) {
         return error_wrap(err, "cannot write the table neap_outbox");
     if (self->answer.length == 0) return error_set(err, "the table neap_outbox drops its rows");
     self->epoch = text_copy(self->answer.data);
-    *end = strtoull(self->answer.data + strlen(self->epoch) + 1, NULL, 10);
+    *end = strtoull(self->answer.data + strlen(self->epoch) + 1, nullptr, 10);
     return true;
 }
 
@@ -75,7 +75,7 @@ static bool begin(sql_sink *self, uint64_t end, error *err) {
 
 // Asked anew for each shipment, so that no event is refused for a table that has since changed.
 static bool describe_table(sql_sink *self, error *err) {
-    const char *name[] = {option_text(self->options, "table", NULL), NULL};
+    const char *name[] = {option_text(self->options, "table", nullptr), nullptr};
     if (!self->driver->ask(self, self->driver->describe, name, &self->table.description, err) ||
         !sql_table_read(&self->table, self->options, self->driver->type_of, err)) {
         return false;
@@ -86,11 +86,11 @@ static bool describe_table(sql_sink *self, error *err) {
 
 static bool describe_commands(sql_sink *self, error *err) {
     if (!self->driver->prepare(self, &self->statement, err)) return error_wrap(err, "`statement`");
-    if (self->deletion.text != NULL && !self->driver->prepare(self, &self->deletion, err))
+    if (self->deletion.text != nullptr && !self->driver->prepare(self, &self->deletion, err))
         return error_wrap(err, "`delete`");
     size_t wanted = self->statement.parameter_count;
     size_t named = 0;
-    for (const option *one = NULL; (one = option_next(self->options, "params", one)) != NULL;)
+    for (const option *one = nullptr; (one = option_next(self->options, "params", one)) != nullptr;)
         named += one->type == OPTION_TEXT_LIST;
     sql_reader_start(&self->reader, wanted + self->deletion.parameter_count);
     return named == 0 || named == wanted ||
@@ -103,23 +103,23 @@ static send_result refuse(outgoing *event, const error *reason) {
 }
 
 static send_result send_tombstone(sql_sink *self, outgoing *event, error *err) {
-    const sql_command *command = self->deletion.text != NULL ? &self->deletion : NULL;
+    const sql_command *command = self->deletion.text != nullptr ? &self->deletion : nullptr;
     if (sql_read_named_key(&self->reader, event, &self->table))
-        return self->driver->put(self, NULL, &self->reader.row, event, err);
-    size_t count = command != NULL ? command->parameter_count : self->table.key_count;
+        return self->driver->put(self, nullptr, &self->reader.row, event, err);
+    size_t count = command != nullptr ? command->parameter_count : self->table.key_count;
     if (count == 0) {
         error_set(err, "it is a tombstone, and the sink has no %s",
-                  self->statement.text != NULL ? "`delete` statement that takes its key"
-                                               : "`key` to delete by");
+                  self->statement.text != nullptr ? "`delete` statement that takes its key"
+                                                  : "`key` to delete by");
     }
     if (count == 0 || !sql_read_key(&self->reader, event, count, err)) return refuse(event, err);
-    sql_type type = command == NULL          ? self->table.columns[self->table.keys[0]].form.type
-                    : command->forms != NULL ? command->forms[0].type
-                                             : SQL_TEXT;
+    sql_type type = command == nullptr          ? self->table.columns[self->table.keys[0]].form.type
+                    : command->forms != nullptr ? command->forms[0].type
+                                                : SQL_TEXT;
     // To neap, 7 and "7" are one key. A column without a type could hold either.
     if (type != SQL_TEXT && type != SQL_BYTES && type != SQL_ANY) sql_retype_key(&self->reader);
     send_result result = self->driver->put(self, command, &self->reader.row, event, err);
-    if (type != SQL_ANY || result != SEND_DONE || event->refusal != NULL ||
+    if (type != SQL_ANY || result != SEND_DONE || event->refusal != nullptr ||
         !sql_retype_key(&self->reader)) {
         return result;
     }
@@ -128,10 +128,10 @@ static send_result send_tombstone(sql_sink *self, outgoing *event, error *err) {
 
 static send_result send_event(sql_sink *self, outgoing *event, error *err) {
     if (event->facts.is_tombstone) return send_tombstone(self, event, err);
-    const sql_command *command = self->statement.text != NULL ? &self->statement : NULL;
-    bool is_read = command == NULL ? sql_read_columns(&self->reader, event, &self->table, err)
-                                   : sql_read_parameters(&self->reader, event, self->options,
-                                                         command->parameter_count, err);
+    const sql_command *command = self->statement.text != nullptr ? &self->statement : nullptr;
+    bool is_read = command == nullptr ? sql_read_columns(&self->reader, event, &self->table, err)
+                                      : sql_read_parameters(&self->reader, event, self->options,
+                                                            command->parameter_count, err);
     return is_read ? self->driver->put(self, command, &self->reader.row, event, err)
                    : refuse(event, err);
 }
@@ -139,7 +139,7 @@ static send_result send_event(sql_sink *self, outgoing *event, error *err) {
 send_result sql_sink_send(void *sink, const shipment *load, error *err) {
     sql_sink *self = sink;
     if (!begin(self, load->end, err) ||
-        !(self->statement.text != NULL ? describe_commands : describe_table)(self, err)) {
+        !(self->statement.text != nullptr ? describe_commands : describe_table)(self, err)) {
         return SEND_FAILED;
     }
     send_result result = SEND_DONE;
@@ -154,21 +154,21 @@ send_result sql_sink_send(void *sink, const shipment *load, error *err) {
 
 bool sql_sink_commit(void *sink, error *err) {
     sql_sink *self = sink;
-    self->is_in_transaction = !ASK(self, "COMMIT", err, NULL);
+    self->is_in_transaction = !ASK(self, "COMMIT", err, nullptr);
     return !self->is_in_transaction || error_wrap(err, "cannot commit");
 }
 
 void sql_sink_disconnect(void *sink) {
     sql_sink *self = sink;
     // Without a data directory, no later run has this id.
-    if (self->host->is_stopping && !self->host->connector->durable && self->epoch != NULL &&
+    if (self->host->is_stopping && !self->host->connector->durable && self->epoch != nullptr &&
         !self->is_in_transaction) {
         self->farewell_due_ms = clock_steady_ms() + FAREWELL_MS;
-        ASK(self, FORGET, &(error){0}, self->host->id);
+        ASK(self, FORGET, &(error){}, self->host->id);
     }
     self->driver->disconnect(self);
     free(self->epoch);
-    self->epoch = NULL;
+    self->epoch = nullptr;
     self->is_in_transaction = false;
 }
 

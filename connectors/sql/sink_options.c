@@ -4,14 +4,14 @@
 #include "connectors/sql/sink.h"
 
 static bool has(const options *given, const char *name) {
-    return option_next(given, name, NULL) != NULL;
+    return option_next(given, name, nullptr) != nullptr;
 }
 
 static bool check_text(const options *given, const option *one, error *err) {
-    if (one->text == NULL || strcmp(one->name, "params") == 0) return true;
+    if (one->text == nullptr || strcmp(one->name, "params") == 0) return true;
     if (one->length == 0) return error_set(err, "`%s` cannot be empty", one->name);
     if (strlen(one->text) != one->length) return error_set(err, "`%s` holds a NUL", one->name);
-    for (const option *later = one; (later = option_next(given, one->name, later)) != NULL;) {
+    for (const option *later = one; (later = option_next(given, one->name, later)) != nullptr;) {
         if (strcmp(later->text, one->text) == 0)
             return error_set(err, "`%s` has \"%s\" twice", one->name, one->text);
     }

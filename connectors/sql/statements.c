@@ -9,7 +9,7 @@ void *sql_statements_find(const sql_statements *self, const char *text, size_t l
     for (const struct kept_statement *one = self->items; one < self->items + self->count; one++) {
         if (one->length == length && memcmp(one->text, text, length) == 0) return one->handle;
     }
-    return NULL;
+    return nullptr;
 }
 
 void sql_statements_add(sql_statements *self, const char *text, size_t length, void *handle) {

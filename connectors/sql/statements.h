@@ -1,7 +1,6 @@
 // The prepared statements of one connection, by their text. Zeroed, it is empty.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 enum { MAX_STATEMENTS = 100 };

@@ -36,18 +36,18 @@ static void read_columns(sql_table *self, sql_type (*type_of)(const char *word))
             .name = name,
             .name_length = strlen(name),
             .cast = take_text(&at),
-            .form = {type, strchr(flags, 'l') != NULL},
-            .has_default = strchr(flags, 'd') != NULL,
-            .is_fixed = strchr(flags, 'f') != NULL,
+            .form = {type, strchr(flags, 'l') != nullptr},
+            .has_default = strchr(flags, 'd') != nullptr,
+            .is_fixed = strchr(flags, 'f') != nullptr,
         };
         self->name = take_text(&at);
-        self->minds_order = strchr(flags, 'o') != NULL;
-        self->takes_copy = strchr(flags, 'c') != NULL;
+        self->minds_order = strchr(flags, 'o') != nullptr;
+        self->takes_copy = strchr(flags, 'c') != nullptr;
     }
 }
 
 static bool mark_columns(sql_table *self, const options *given, const char *list, error *err) {
-    for (const option *one = NULL; (one = option_next(given, list, one)) != NULL;) {
+    for (const option *one = nullptr; (one = option_next(given, list, one)) != nullptr;) {
         size_t index = sql_table_find(self, one->text, one->length);
         if (index == self->count) {
             return error_set(err, "the table %s has no column \"%s\", which `%s` names", self->name,
@@ -68,8 +68,8 @@ bool sql_table_read(sql_table *self, const options *given, sql_type (*type_of)(c
     }
     if (!mark_columns(self, given, "columns", err) || !mark_columns(self, given, "key", err))
         return false;
-    self->ignores_others = option_next(given, "columns", NULL) != NULL;
-    bool upserts = option_next(given, "key", NULL) != NULL;
+    self->ignores_others = option_next(given, "columns", nullptr) != nullptr;
+    bool upserts = option_next(given, "key", nullptr) != nullptr;
     size_t kept = 0;
     for (const sql_column *one = self->columns; one < self->columns + self->count; one++) {
         if (one->is_wanted || !(self->ignores_others || (upserts && one->is_fixed)))
@@ -78,7 +78,7 @@ bool sql_table_read(sql_table *self, const options *given, sql_type (*type_of)(c
     self->count = kept;
     self->keys = memory_resize(self->keys, given->count, sizeof *self->keys);
     self->key_count = 0;
-    for (const option *one = NULL; (one = option_next(given, "key", one)) != NULL;)
+    for (const option *one = nullptr; (one = option_next(given, "key", one)) != nullptr;)
         self->keys[self->key_count++] = sql_table_find(self, one->text, one->length);
     return true;
 }

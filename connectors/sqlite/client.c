@@ -14,7 +14,7 @@ typedef struct sqlite_client {
 
 static void *client_open(client_link *given) {
     sqlite_client *self = memory_zeroed(1, sizeof *self);
-    const char *path = option_text(given->options, "path", NULL);
+    const char *path = option_text(given->options, "path", nullptr);
     self->link = (sqlite_link){path, sql_call_may_wait, &self->call};
     return self;
 }
@@ -67,7 +67,7 @@ static call_outcome step_through(sqlite_client *self, sqlite3_stmt *statement, e
 
 static call_outcome run(sqlite_client *self, error *err) {
     sql_call *call = &self->call;
-    if (self->link.db != NULL && sqlite_has_moved(&self->link)) sqlite_close(&self->link);
+    if (self->link.db != nullptr && sqlite_has_moved(&self->link)) sqlite_close(&self->link);
     if (!sqlite_open(&self->link, err)) return CALL_UNREACHABLE;
     call->call->has_reached = true;
     if (!sqlite_query_read(&self->query, call->sql, call->values, call->count, err) ||
@@ -75,7 +75,7 @@ static call_outcome run(sqlite_client *self, error *err) {
         return CALL_REFUSED;
     }
     sqlite3_stmt *statement = sqlite_prepare(&self->link, &self->query.text, true, err);
-    if (statement == NULL) return outcome_of(sqlite3_errcode(self->link.db));
+    if (statement == nullptr) return outcome_of(sqlite3_errcode(self->link.db));
     if (!sqlite_query_bind(&self->query, &self->link, statement, call->values, err))
         return CALL_REFUSED;
     call_outcome outcome = step_through(self, statement, err);

@@ -53,16 +53,16 @@ bool sqlite_explain(sqlite_link *self, error *err) {
 }
 
 bool sqlite_open(sqlite_link *self, error *err) {
-    if (self->db != NULL) return true;
+    if (self->db != nullptr) return true;
     if (!sqlite_check_path(self->path, err)) return false;
-    int code =
-        sqlite3_open_v2(self->path, &self->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+    int code = sqlite3_open_v2(self->path, &self->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+                               nullptr);
     if (code == SQLITE_OK) {
         sqlite3_busy_handler(self->db, on_busy, self);
         sqlite3_progress_handler(self->db, STEPS_PER_LOOK, on_progress, self);
         sqlite3_set_authorizer(self->db, authorize, self);
         sqlite3_limit(self->db, SQLITE_LIMIT_ATTACHED, 0);
-        code = sqlite3_exec(self->db, SETTINGS, NULL, NULL, NULL);
+        code = sqlite3_exec(self->db, SETTINGS, nullptr, nullptr, nullptr);
     }
     if (code == SQLITE_OK) return true;
     sqlite_explain(self, err);
@@ -87,21 +87,21 @@ void sqlite_forget_statements(sqlite_link *self) {
 void sqlite_close(sqlite_link *self) {
     sqlite_forget_statements(self);
     sqlite3_close(self->db);
-    self->db = NULL;
+    self->db = nullptr;
     buffer_free(&self->scratch);
 }
 
 static bool is_all_comment(sqlite_link *self, const char *text, size_t length) {
-    sqlite3_stmt *statement = NULL;
-    int code = sqlite3_prepare_v2(self->db, text, (int)length, &statement, NULL);
-    bool is_empty = code == SQLITE_OK && statement == NULL;
+    sqlite3_stmt *statement = nullptr;
+    int code = sqlite3_prepare_v2(self->db, text, (int)length, &statement, nullptr);
+    bool is_empty = code == SQLITE_OK && statement == nullptr;
     sqlite3_finalize(statement);
     return is_empty;
 }
 
 sqlite3_stmt *sqlite_prepare(sqlite_link *self, const buffer *text, bool is_scripts, error *err) {
     sqlite3_stmt *statement = sql_statements_find(&self->statements, text->data, text->length);
-    if (statement != NULL) return statement;
+    if (statement != nullptr) return statement;
     if (self->statements.count == MAX_STATEMENTS) sqlite_forget_statements(self);
     const char *rest = "";
     self->forbids_transactions = is_scripts;
@@ -110,14 +110,15 @@ sqlite3_stmt *sqlite_prepare(sqlite_link *self, const buffer *text, bool is_scri
     self->forbids_transactions = false;
     if (code != SQLITE_OK) {
         sqlite_explain(self, err);
-    } else if (statement == NULL || !is_all_comment(self, rest, text->data + text->length - rest)) {
+    } else if (statement == nullptr ||
+               !is_all_comment(self, rest, text->data + text->length - rest)) {
         sqlite3_finalize(statement);
         error_set(err, "it must be exactly one SQL statement");
     } else {
         sql_statements_add(&self->statements, text->data, text->length, statement);
         return statement;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool read_integer(const sql_value *value, int64_t *out) {

@@ -18,12 +18,12 @@ static bool is_in_word(char byte) {
 
 static const char *after(const char *at, const char *closer) {
     const char *found = strstr(at, closer);
-    return found != NULL ? found + strlen(closer) : at + strlen(at);
+    return found != nullptr ? found + strlen(closer) : at + strlen(at);
 }
 
 // A doubled quote reads as the end of one token and the start of another, which does no harm.
 static const char *end_of_token(const char *at) {
-    if (strchr("'\"`", *at) != NULL) return after(at + 1, (char[]){*at, '\0'});
+    if (strchr("'\"`", *at) != nullptr) return after(at + 1, (char[]){*at, '\0'});
     if (*at == '[') return after(at, "]");
     if (strncmp(at, "--", 2) == 0) return after(at, "\n");
     if (strncmp(at, "/*", 2) == 0) return after(at + 2, "*/");
@@ -34,7 +34,7 @@ static const char *end_of_token(const char *at) {
 }
 
 static bool is_blank(const char *token) {
-    return strchr(SPACES, *token) != NULL || strncmp(token, "--", 2) == 0 ||
+    return strchr(SPACES, *token) != nullptr || strncmp(token, "--", 2) == 0 ||
            strncmp(token, "/*", 2) == 0;
 }
 
@@ -65,7 +65,7 @@ static void spread(sqlite_query *self, size_t argument, const sql_value *list) {
 static size_t number_of(const sqlite_query *self, const char *token, const char *end) {
     if (*token == '?' && end == token + 1) return self->argument_count + 1;
     if (token + 1 + strspn(token + 1, "0123456789") != end) return 0;
-    size_t number = strtoul(token + 1, NULL, 10);
+    size_t number = strtoul(token + 1, nullptr, 10);
     return number <= MAX_ARGUMENTS ? number : 0;
 }
 
@@ -76,7 +76,7 @@ bool sqlite_query_read(sqlite_query *self, const char *sql, const sql_value *arg
     enum { ELSEWHERE, AFTER_IN, IN_BRACKETS } place = ELSEWHERE;
     for (const char *at = sql, *end; *at != '\0'; at = end) {
         end = end_of_token(at);
-        if (strchr("?$:@#", *at) == NULL) {
+        if (strchr("?$:@#", *at) == nullptr) {
             buffer_append(&self->text, at, end - at);
             if (is_blank(at)) continue;
             bool is_in = end - at == 2 && strncasecmp(at, "in", 2) == 0;

@@ -28,7 +28,7 @@ static sql_type type_of(const char *declared) {
     } RULES[] = {{"INT", SQL_INTEGER}, {"CHAR", SQL_TEXT}, {"CLOB", SQL_TEXT}, {"TEXT", SQL_TEXT},
                  {"BLOB", SQL_BYTES},  {"REAL", SQL_REAL}, {"FLOA", SQL_REAL}, {"DOUB", SQL_REAL}};
     for (size_t i = 0; i < COUNT_OF(RULES); i++) {
-        if (strstr(declared, RULES[i].part) != NULL) return RULES[i].type;
+        if (strstr(declared, RULES[i].part) != nullptr) return RULES[i].type;
     }
     return *declared == '\0' || strcmp(declared, "ANY") == 0 ? SQL_ANY : SQL_INTEGER;
 }
@@ -40,10 +40,10 @@ static bool sink_connect(sql_sink *base, error *err) {
 static bool ask(sql_sink *base, const char *sql, const char *const *arguments, buffer *answer,
                 error *err) {
     sqlite_sink *self = (sqlite_sink *)base;
-    if (!sqlite_query_read(&self->asked, sql, NULL, 0, err)) return false;
+    if (!sqlite_query_read(&self->asked, sql, nullptr, 0, err)) return false;
     sqlite3_stmt *statement = sqlite_prepare(&self->link, &self->asked.text, false, err);
-    if (statement == NULL) return false;
-    for (size_t i = 0; arguments != NULL && i < self->asked.slot_count; i++) {
+    if (statement == nullptr) return false;
+    for (size_t i = 0; arguments != nullptr && i < self->asked.slot_count; i++) {
         sqlite3_bind_text(statement, (int)i + 1, arguments[self->asked.slots[i].argument], -1,
                           SQLITE_STATIC);
     }
@@ -52,7 +52,7 @@ static bool ask(sql_sink *base, const char *sql, const char *const *arguments, b
     while ((code = sqlite3_step(statement)) == SQLITE_ROW) {
         for (int i = 0; i < sqlite3_column_count(statement); i++) {
             const char *cell = (const char *)sqlite3_column_text(statement, i);
-            buffer_printf(answer, "%s%c", cell != NULL ? cell : "", '\0');
+            buffer_printf(answer, "%s%c", cell != nullptr ? cell : "", '\0');
         }
     }
     bool is_done = code == SQLITE_DONE || sqlite_explain(&self->link, err);
@@ -67,15 +67,15 @@ static bool begin(sql_sink *base, error *err) {
     // A kept statement would meet a change of the schema while it ran, and blame the row.
     sqlite_forget_statements(&self->link);
     self->queries[true].text.length = 0;
-    return ask(base, "BEGIN IMMEDIATE", NULL, &base->answer, err);
+    return ask(base, "BEGIN IMMEDIATE", nullptr, &base->answer, err);
 }
 
 static bool prepare(sql_sink *base, sql_command *command, error *err) {
     sqlite_sink *self = (sqlite_sink *)base;
     sqlite_query *query = &self->queries[command == &base->deletion];
-    bool is_read = sqlite_query_read(query, command->text, NULL, 0, err);
+    bool is_read = sqlite_query_read(query, command->text, nullptr, 0, err);
     command->parameter_count = query->argument_count;
-    return is_read && sqlite_prepare(&self->link, &query->text, true, err) != NULL;
+    return is_read && sqlite_prepare(&self->link, &query->text, true, err) != nullptr;
 }
 
 static void write_statement(buffer *out, const sql_table *table, const sql_row *row) {
@@ -126,12 +126,12 @@ static send_result put(sql_sink *base, const sql_command *command, const sql_row
                        outgoing *event, error *err) {
     sqlite_sink *self = (sqlite_sink *)base;
     sqlite_query *query = &self->queries[row->is_deletion];
-    if (command == NULL && (row->has_new_shape || query->text.length == 0))
+    if (command == nullptr && (row->has_new_shape || query->text.length == 0))
         write_statement(&query->text, &base->table, row);
     sqlite3_stmt *statement = sqlite_prepare(&self->link, &query->text, true, err);
-    if (statement == NULL) return SEND_FAILED;
-    if (command != NULL ? sqlite_query_bind(query, &self->link, statement, row->values, err)
-                        : bind_columns(statement, &base->table, row, err)) {
+    if (statement == nullptr) return SEND_FAILED;
+    if (command != nullptr ? sqlite_query_bind(query, &self->link, statement, row->values, err)
+                           : bind_columns(statement, &base->table, row, err)) {
         return run(self, statement, event, err);
     }
     outgoing_refuse(event, "%s", err->message);
@@ -141,7 +141,7 @@ static send_result put(sql_sink *base, const sql_command *command, const sql_row
 static send_result finish(sql_sink *base, error *err) {
     int unresolved = 0;
     sqlite3_db_status(((sqlite_sink *)base)->link.db, SQLITE_DBSTATUS_DEFERRED_FKS, &unresolved,
-                      &(int){0}, false);
+                      &(int){}, false);
     if (unresolved == 0) return SEND_DONE;
     error_set(err, "FOREIGN KEY constraint failed");
     return SEND_REFUSED;
@@ -149,7 +149,7 @@ static send_result finish(sql_sink *base, error *err) {
 
 static bool roll_back(sql_sink *base, error *err) {
     return sqlite3_get_autocommit(((sqlite_sink *)base)->link.db) ||
-           ask(base, "ROLLBACK", NULL, &base->answer, err);
+           ask(base, "ROLLBACK", nullptr, &base->answer, err);
 }
 
 static void disconnect(sql_sink *base) {
@@ -179,8 +179,8 @@ static const sql_driver DRIVER = {
 
 static void *sink_open(publisher_host *host, error *err) {
     connector_host *connector = (connector_host *)host->connector;
-    const char *path = option_text(connector->options, "path", NULL);
-    if (!connector->may_write(connector, path, err)) return NULL;
+    const char *path = option_text(connector->options, "path", nullptr);
+    if (!connector->may_write(connector, path, err)) return nullptr;
     sqlite_sink *self = memory_zeroed(1, sizeof *self);
     sql_sink_init(&self->base, &DRIVER, host);
     self->link = (sqlite_link){path, sql_sink_may_wait, self};

@@ -7,11 +7,11 @@
 static const option_spec OPTIONS[] = {
     {"path", OPTION_TEXT, FOR_SINK | FOR_CLIENT},
     SQL_SINK_OPTIONS,
-    {0},
+    {},
 };
 
 static bool check(const options *given, option_role role, format kind, error *err) {
-    const option *path = option_next(given, "path", NULL);
+    const option *path = option_next(given, "path", nullptr);
     if (strlen(path->text) != path->length) return error_set(err, "`path` holds a NUL");
     return sqlite_check_path(path->text, err) &&
            (role != FOR_SINK || sql_check_sink(given, kind, err));

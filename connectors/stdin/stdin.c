@@ -29,10 +29,10 @@ static void *stdin_open(connector_host *host, error *err) {
     bool ready = (fstat(STDIN_FILENO, &self->status) == 0 ||
                   error_system(err, "cannot read standard input")) &&
                  parsing_read(&self->rules, host->options, host->format, err) &&
-                 (self->alarm = waker_new(host, err)) != NULL;
+                 (self->alarm = waker_new(host, err)) != nullptr;
     if (!ready) {
         stdin_close(self);
-        return NULL;
+        return nullptr;
     }
     self->input = feed_open(STDIN_FILENO, "stdin", &self->rules);
     return self;
@@ -67,7 +67,7 @@ static bool stdin_check(const options *given, option_role role, format kind, err
     return parsing_check(given, kind, err);
 }
 
-static const option_spec OPTIONS[] = {PARSING_OPTIONS, {0}};
+static const option_spec OPTIONS[] = {PARSING_OPTIONS, {}};
 
 static const source_class SOURCE = {
     .open = stdin_open,

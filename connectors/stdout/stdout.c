@@ -12,7 +12,7 @@ static void *stdout_open(connector_host *host, error *err) {
     if (fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode) &&
         !host->may_write(host, "/dev/stdout", err)) {
         error_set(err, "standard output is a file that this pipeline reads; send it elsewhere");
-        return NULL;
+        return nullptr;
     }
     stream *self = memory_zeroed(1, sizeof *self);
     *self = (stream){.fd = STDOUT_FILENO, .name = "standard output", .layout.format = host->format};
@@ -43,7 +43,7 @@ static const option_spec OPTIONS[] = {
     {"delimiter", OPTION_TEXT, FOR_SINK},
     {"header", OPTION_BOOLEAN, FOR_SINK},
     {"formulas", OPTION_BOOLEAN, FOR_SINK},
-    {0},
+    {},
 };
 
 static const sink_class SINK = {

@@ -29,7 +29,7 @@ static void *tick_open(connector_host *host, error *err) {
     uint64_t interval_ms = (uint64_t)option_number(host->options, "interval", 0);
     self->host = host;
     self->due = true;
-    self->count = saved != NULL ? strtoull(saved, NULL, 10) : 0;
+    self->count = saved != nullptr ? strtoull(saved, nullptr, 10) : 0;
     // Its present end is the tick that is due now.
     self->left = option_number(host->options, "limit", host->follow ? 0x1p62 : 1);
     uv_timer_init(host->loop, &self->timer);
@@ -79,7 +79,7 @@ const connector_class TICK_CONNECTOR = {
     .argument = "interval",
     .options =
         (const option_spec[]){
-            {"interval", OPTION_DURATION, FOR_SOURCE}, {"limit", OPTION_COUNT, FOR_SOURCE}, {0}},
+            {"interval", OPTION_DURATION, FOR_SOURCE}, {"limit", OPTION_COUNT, FOR_SOURCE}, {}},
     .check = tick_check,
     .source = &SOURCE,
 };

@@ -20,14 +20,14 @@ typedef struct route {
 #define PIPELINE PIPELINES "*"
 
 static const route MONITORING_ROUTES[] = {
-    {"GET", "/metrics", api_metrics, NULL},
-    {"GET", "/healthz", api_health, NULL},
-    {0},
+    {"GET", "/metrics", api_metrics, nullptr},
+    {"GET", "/healthz", api_health, nullptr},
+    {},
 };
 
 static const route ADMIN_ROUTES[] = {
-    {"GET", "/metrics", api_metrics, NULL},
-    {"GET", "/healthz", api_health, NULL},
+    {"GET", "/metrics", api_metrics, nullptr},
+    {"GET", "/healthz", api_health, nullptr},
     {"GET", "/v1/pipelines", api_status, ""},
     {"GET", PIPELINE, api_status, ""},
     {"PUT", PIPELINE, api_load, " path directory text set force ", BODY_OPTIONS_OR_SCRIPT},
@@ -48,7 +48,7 @@ static const route ADMIN_ROUTES[] = {
     {"POST", "/v1/queues/*/trim", api_queue_trim, " before force "},
     {"GET", "/v1/queues/*/trace/**", api_queue_trace, " limit "},
     {"POST", "/v1/backup", api_backup, " path "},
-    {0},
+    {},
 };
 
 void api_call_free(api_call *self) {
@@ -68,7 +68,7 @@ static bool matches(const char *pattern, const char *path, buffer *parts) {
         bool takes_rest = pattern[1] == '*';
         size_t length = takes_rest ? strlen(path) : strcspn(path, "/");
         if (length == 0 && !takes_rest) return false;
-        if (parts != NULL) http_unescape(parts++, path, length);
+        if (parts != nullptr) http_unescape(parts++, path, length);
         pattern += takes_rest;
         path += length;
     }
@@ -96,15 +96,15 @@ static void dispatch(supervisor *owner, http_request *request, const route *rout
     api_call *call = memory_zeroed(1, sizeof *call);
     *call = (api_call){.owner = owner, .request = request};
     const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
-    const route *chosen = NULL;
-    buffer allowed = {0};
-    for (const route *one = routes; one->method != NULL; one++) {
-        if (!matches(one->pattern, request->path, NULL)) continue;
+    const route *chosen = nullptr;
+    buffer allowed = {};
+    for (const route *one = routes; one->method != nullptr; one++) {
+        if (!matches(one->pattern, request->path, nullptr)) continue;
         buffer_printf(&allowed, "%s%s", allowed.length > 0 ? ", " : "", one->method);
         if (strcmp(one->method, method) == 0) chosen = one;
     }
     bool is_taken = false;
-    if (chosen != NULL) {
+    if (chosen != nullptr) {
         matches(chosen->pattern, request->path, call->parts);
         is_taken = check_parts(call, chosen) &&
                    api_read_options(call, chosen->body, chosen->options) && chosen->handle(call);

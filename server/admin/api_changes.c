@@ -15,7 +15,7 @@ static void on_done(operation *done) {
         answer_refusal(request, &done->why);
         return;
     }
-    buffer text = {0};
+    buffer text = {};
     buffer_printf(&text, "{\"name\":\"%s\",\"state\":\"%s\"", subject->name,
                   subject->version != 0 ? TENANT_STATE_NAMES[subject->state] : "removed");
     if (subject->version != 0) buffer_printf(&text, ",\"version\":%" PRId64, subject->version);
@@ -51,7 +51,7 @@ static bool pass_text(api_call *call, const char *name, buffer *text, operation 
 
 // One of "NAME=VALUE", or a member of an object if `is_member`.
 static bool add_setting(json_value given, bool is_member, buffer *list) {
-    buffer text = {0};
+    buffer text = {};
     size_t name_length = 0;
     if (is_member) {
         const char *name = json_member_key(given.document, given.node, &name_length);
@@ -72,7 +72,7 @@ static bool add_setting(json_value given, bool is_member, buffer *list) {
 }
 
 static bool pass_settings(api_call *call, operation *change) {
-    buffer list = {0};
+    buffer list = {};
     bool are_valid = true;
     for (json_value set = json_value_first(call->options); set.node; set = json_value_next(set)) {
         if (!json_value_is_named(set, "set")) continue;
@@ -103,11 +103,11 @@ static bool pass_script(api_call *call, operation *change) {
 
 bool api_load(api_call *call) {
     operation *change = operation_new(OPERATION_LOAD);
-    buffer path = {0};
-    buffer directory = {0};
+    buffer path = {};
+    buffer directory = {};
     char *own_directory = get_current_dir_name();
     buffer_printf(&path, "%s.lua", call->name);
-    if (own_directory != NULL) buffer_append_text(&directory, own_directory);
+    if (own_directory != nullptr) buffer_append_text(&directory, own_directory);
     bool is_valid = pass_script(call, change) && pass_text(call, "path", &path, change) &&
                     pass_text(call, "directory", &directory, change) &&
                     (buffer_text(&directory)[0] == '/' ||
@@ -134,8 +134,8 @@ bool api_resume(api_call *call) {
 
 bool api_reset(api_call *call) {
     operation *change = operation_new(OPERATION_RESET);
-    buffer to = {0};
-    buffer source = {0};
+    buffer to = {};
+    buffer source = {};
     int64_t to_ms;
     call->why.kind = REFUSAL_USAGE;
     bool is_valid = pass_text(call, "to", &to, change) &&

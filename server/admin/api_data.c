@@ -12,25 +12,25 @@
 static store *open_pipeline(api_call *call) {
     store *data = store_open(call->owner->directory, STORE_READ, &call->why.cause);
     bool known = false;
-    if (data != NULL && store_knows(data, call->name, &known, &call->why.cause) && !known) {
+    if (data != nullptr && store_knows(data, call->name, &known, &call->why.cause) && !known) {
         refuse_unknown_pipeline(&call->why, call->name);
     }
     if (known) return data;
     store_close(data);
-    return NULL;
+    return nullptr;
 }
 
 static bool write_rows(errand *self, api_call *call, const buffer *key) {
     row_query query = {call->name, buffer_text(&call->parts[1]), key, errand_write, self};
     store *data = open_pipeline(call);
-    bool written = data != NULL && query_rows(data, &query, &call->why.cause);
+    bool written = data != nullptr && query_rows(data, &query, &call->why.cause);
     if (query.is_absent) call->why.kind = REFUSAL_UNKNOWN;
     store_close(data);
     return written;
 }
 
 static bool write_all_rows(errand *self, api_call *call) {
-    return write_rows(self, call, NULL);
+    return write_rows(self, call, nullptr);
 }
 
 static bool write_one_row(errand *self, api_call *call) {
@@ -47,8 +47,8 @@ bool api_row(api_call *call) {
 
 static bool write_dead_letters(errand *self, api_call *call) {
     store *data = open_pipeline(call);
-    bool written =
-        data != NULL && store_list_letters(data, call->name, errand_write, self, &call->why.cause);
+    bool written = data != nullptr &&
+                   store_list_letters(data, call->name, errand_write, self, &call->why.cause);
     store_close(data);
     return written;
 }
@@ -67,14 +67,14 @@ static bool drop_dead_letters(errand *self, api_call *call) {
         return false;
     }
     store *known = open_pipeline(call);
-    store *data = known != NULL ? store_open(call->owner->directory, STORE_WRITE, err) : NULL;
+    store *data = known != nullptr ? store_open(call->owner->directory, STORE_WRITE, err) : nullptr;
     store_close(known);
-    if (data == NULL) return false;
+    if (data == nullptr) return false;
     uint64_t dropped = 0;
     call->why.kind = REFUSAL_REFUSED;
     bool is_done = store_drop_letters(data, call->name, &id, id_count, &dropped, err);
     store_close(data);
-    buffer members = {0};
+    buffer members = {};
     buffer_printf(&members, ",\"dropped\":%" PRIu64, dropped);
     is_done = is_done && errand_write_object(self, &members, err);
     buffer_free(&members);
@@ -86,8 +86,8 @@ bool api_dead_drop(api_call *call) {
 }
 
 static bool write_backup(errand *self, api_call *call) {
-    buffer path = {0};
-    buffer members = {0};
+    buffer path = {};
+    buffer members = {};
     bool written = api_text(call, "path", &path) &&
                    (buffer_text(&path)[0] == '/' ||
                     REFUSE(&call->why, REFUSAL_USAGE, "`path` must be an absolute path"));

@@ -11,7 +11,7 @@ static bool with_queue(errand *self, api_call *call, store_mode mode, queue_acti
     error *err = &call->why.cause;
     queue_extent extent;
     store *data = store_open(call->owner->directory, mode, err);
-    bool is_done = data != NULL && store_measure_queue(data, call->name, 0, &extent, err) &&
+    bool is_done = data != nullptr && store_measure_queue(data, call->name, 0, &extent, err) &&
                    (extent.exists ||
                     REFUSE(&call->why, REFUSAL_UNKNOWN, "there is no queue \"%s\"", call->name)) &&
                    act(self, call, data, err);
@@ -22,7 +22,7 @@ static bool with_queue(errand *self, api_call *call, store_mode mode, queue_acti
 // Leaves the text empty if the option is absent.
 static bool read_place(api_call *call, const char *name, buffer *out) {
     if (!api_text(call, name, out)) return false;
-    if (out->length == 0 || queue_place(out->data, 1, true, &(uint64_t){0}, &call->why.cause)) {
+    if (out->length == 0 || queue_place(out->data, 1, true, &(uint64_t){}, &call->why.cause)) {
         return true;
     }
     call->why.kind = REFUSAL_USAGE;
@@ -31,9 +31,9 @@ static bool read_place(api_call *call, const char *name, buffer *out) {
 
 static bool write_list(errand *self, api_call *call) {
     error *err = &call->why.cause;
-    buffer lines = {0};
+    buffer lines = {};
     store *data = store_open(call->owner->directory, STORE_READ, err);
-    bool written = data != NULL && queue_list(data, true, &lines, err) &&
+    bool written = data != nullptr && queue_list(data, true, &lines, err) &&
                    errand_write(self, lines.data, lines.length, err);
     store_close(data);
     buffer_free(&lines);
@@ -47,9 +47,9 @@ bool api_queue_list(api_call *call) {
 static bool put_events(errand *self, api_call *call) {
     error *err = &call->why.cause;
     store *data = store_open(call->owner->directory, STORE_WRITE, err);
-    if (data == NULL) return false;
-    queue_receipt stored = {0};
-    buffer line = {0};
+    if (data == nullptr) return false;
+    queue_receipt stored = {};
+    buffer line = {};
     bool is_done =
         queue_put_text(data, call->name, buffer_text(&call->body), call->body.length, &stored, err);
     store_close(data);
@@ -67,8 +67,8 @@ bool api_queue_put(api_call *call) {
 }
 
 static bool write_range(errand *self, api_call *call, store *data, error *err) {
-    buffer start = {0};
-    buffer stop = {0};
+    buffer start = {};
+    buffer stop = {};
     queue_range range = {.limit = UINT64_MAX};
     bool written = read_place(call, "start", &start) && read_place(call, "stop", &stop) &&
                    api_count(call, "limit", &range.limit);
@@ -92,7 +92,7 @@ static bool write_lineage(errand *self, api_call *call, store *data, error *err)
     const char *eid = buffer_text(&call->parts[1]);
     uint64_t limit = QUEUE_TRACED_BY_DEFAULT;
     call->why.kind = REFUSAL_USAGE;
-    if (!api_count(call, "limit", &limit) || !eid_bound(eid, true, &(uint64_t){0}, err)) {
+    if (!api_count(call, "limit", &limit) || !eid_bound(eid, true, &(uint64_t){}, err)) {
         return false;
     }
     call->why.kind = REFUSAL_UNKNOWN;
@@ -108,8 +108,8 @@ bool api_queue_trace(api_call *call) {
 }
 
 static bool delete_events(errand *self, api_call *call, store *data, error *err) {
-    buffer before = {0};
-    buffer members = {0};
+    buffer before = {};
+    buffer members = {};
     bool force = false;
     uint64_t count = 0;
     call->why.kind = REFUSAL_REFUSED;

@@ -10,14 +10,14 @@
 #include "lib/time_text.h"
 
 static void describe_error(buffer *out, const tenant *one) {
-    if (one->last_error == NULL) {
+    if (one->last_error == nullptr) {
         buffer_append_text(out, ",\"last_error\":null,\"last_error_time\":null");
         return;
     }
     buffer_append_text(out, ",\"last_error\":");
     json_write_message(out, one->last_error, strlen(one->last_error));
     buffer_append_text(out, ",\"last_error_time\":\"");
-    time_format(out, one->last_error_ms, NULL, NULL);
+    time_format(out, one->last_error_ms, nullptr, nullptr);
     buffer_append_byte(out, '"');
 }
 
@@ -29,7 +29,7 @@ static void describe(buffer *out, const tenant *one) {
     tenant_rates(one, &in_rate, &out_rate);
     buffer_printf(out, "{\"name\":\"%s\",\"state\":\"%s\",\"version\":%" PRId64, one->name,
                   TENANT_STATE_NAMES[tenant_shown_state(one)], one->version);
-    if (one->process != NULL) {
+    if (one->process != nullptr) {
         buffer_printf(out, ",\"pid\":%d", child_pid(one->process));
     } else {
         buffer_append_text(out, ",\"pid\":null");
@@ -54,7 +54,7 @@ static void describe(buffer *out, const tenant *one) {
 
 static void answer_list(supervisor *owner, const char *name, http_request *request) {
     (void)name;
-    buffer text = {0};
+    buffer text = {};
     const tenant *one;
     buffer_append_byte(&text, '[');
     TAILQ_FOREACH (one, &owner->tenants, link) {
@@ -68,13 +68,13 @@ static void answer_list(supervisor *owner, const char *name, http_request *reque
 
 static void answer_one(supervisor *owner, const char *name, http_request *request) {
     const tenant *one = tenant_find(owner, name);
-    if (one == NULL || one->version == 0) {
+    if (one == nullptr || one->version == 0) {
         refusal why;
         refuse_unknown_pipeline(&why, name);
         answer_refusal(request, &why);
         return;
     }
-    buffer text = {0};
+    buffer text = {};
     describe(&text, one);
     answer_json(request, &text);
 }
@@ -82,8 +82,8 @@ static void answer_one(supervisor *owner, const char *name, http_request *reques
 // Anybody may see this, so it leaves out the errors, which may quote events.
 static void answer_health(supervisor *owner, const char *name, http_request *request) {
     (void)name;
-    buffer ailing = {0};
-    buffer text = {0};
+    buffer ailing = {};
+    buffer text = {};
     const tenant *one;
     TAILQ_FOREACH (one, &owner->tenants, link) {
         if (one->version == 0 || tenant_is_healthy(one)) continue;
@@ -101,7 +101,7 @@ static void answer_health(supervisor *owner, const char *name, http_request *req
 
 static void answer_metrics(supervisor *owner, const char *name, http_request *request) {
     (void)name;
-    buffer text = {0};
+    buffer text = {};
     prometheus_write(&text, owner);
     http_answer(request, 200, "text/plain; version=0.0.4; charset=utf-8", text.data, text.length);
     buffer_free(&text);
@@ -114,7 +114,7 @@ static bool answer_after_survey(api_call *call, bool with_rates, survey_answer *
 }
 
 bool api_status(api_call *call) {
-    return answer_after_survey(call, true, call->name != NULL ? answer_one : answer_list);
+    return answer_after_survey(call, true, call->name != nullptr ? answer_one : answer_list);
 }
 
 bool api_health(api_call *call) {

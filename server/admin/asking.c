@@ -53,7 +53,7 @@ static void fail(operation *self, refusal_kind kind, const char *message) {
 void operation_ask(operation *self) {
     tenant *subject = self->subject;
     error err;
-    self->met_process = subject->process != NULL;
+    self->met_process = subject->process != nullptr;
     if (self->owner->is_stopping) {
         fail(self, REFUSAL_STOPPING, "the server is stopping");
         return;
@@ -63,7 +63,7 @@ void operation_ask(operation *self) {
         fail(self, REFUSAL_FAILED, err.message);
         return;
     }
-    buffer line = {0};
+    buffer line = {};
     buffer_printf(&line, "{\"id\":%d,\"do\":\"%s\",\"paused\":%s%s}", ID_OPERATION,
                   VERBS[self->kind], subject->state == TENANT_PAUSED ? "true" : "false",
                   buffer_text(&self->members));
@@ -76,12 +76,12 @@ void operation_ask(operation *self) {
 void operation_stop_process(operation *self) {
     tenant_stop_process(self->subject);
     self->awaits = AWAITS_EXIT;
-    if (self->subject->process == NULL) operation_continue(self);
+    if (self->subject->process == nullptr) operation_continue(self);
 }
 
 static void take_refusal(operation *self, json_value answer) {
-    buffer kind = {0};
-    buffer text = {0};
+    buffer kind = {};
+    buffer text = {};
     self->has_failed = true;
     REFUSE(&self->why, refusal_kind_named(json_value_text(json_value_get(answer, "kind"), &kind)),
            "%s", json_value_text(json_value_get(answer, "error"), &text));
@@ -109,7 +109,7 @@ static void take_result(operation *self, json_value answer) {
 
 void operation_hear_answer(tenant *subject, json_value answer) {
     operation *self = STAILQ_FIRST(&subject->operations);
-    if (self == NULL || self->awaits != AWAITS_ANSWER) return;
+    if (self == nullptr || self->awaits != AWAITS_ANSWER) return;
     (json_value_get(answer, "error").node != 0 ? take_refusal : take_result)(self, answer);
     // A process with nothing to run now exits, and the next operation must not meet it.
     self->awaits = AWAITS_EXIT;
@@ -126,7 +126,7 @@ bool operation_read_stored(void *context, error *err) {
 }
 
 static const char *cause_of_exit(const tenant *subject) {
-    bool is_known = subject->last_error != NULL && !subject->is_expected && !subject->has_ended;
+    bool is_known = subject->last_error != nullptr && !subject->is_expected && !subject->has_ended;
     return is_known ? subject->last_error : "the pipeline stopped before it was done";
 }
 
@@ -134,7 +134,7 @@ static const char *cause_of_exit(const tenant *subject) {
 static void on_version_read(void *context, const error *cause) {
     operation *self = context;
     tenant *subject = self->subject;
-    if (cause != NULL) {
+    if (cause != nullptr) {
         fail(self, REFUSAL_FAILED, cause->message);
     } else if (self->stored_version != subject->version) {
         subject->version = self->stored_version;
@@ -149,7 +149,7 @@ static void on_version_read(void *context, const error *cause) {
 
 void operation_hear_exit(tenant *subject) {
     operation *self = STAILQ_FIRST(&subject->operations);
-    if (self == NULL || self->awaits == AWAITS_NOTHING) return;
+    if (self == nullptr || self->awaits == AWAITS_NOTHING) return;
     bool is_answered = self->awaits == AWAITS_EXIT;
     self->awaits = AWAITS_NOTHING;
     uv_timer_stop(&subject->watchdog);

@@ -12,7 +12,8 @@ static bool measure(void *context, error *err) {
     supervisor *owner = context;
     state_census *self = &owner->census;
     store *data = store_open(owner->directory, STORE_READ, err);
-    bool done = data != NULL && store_measure_state(data, &self->is_cancelled, &self->coming, err);
+    bool done =
+        data != nullptr && store_measure_state(data, &self->is_cancelled, &self->coming, err);
     store_close(data);
     return done;
 }
@@ -22,7 +23,7 @@ static void on_measured(void *context, const error *cause) {
     state_census *self = &owner->census;
     uint64_t now_ms = uv_now(&owner->loop);
     self->due_ms = now_ms + LEAST_REST_MS + REST_FACTOR * (now_ms - self->began_ms);
-    if (cause == NULL) {
+    if (cause == nullptr) {
         notes_clear(&self->sizes);
         notes_merge(&self->sizes, &self->coming);
         self->has_sizes = true;

@@ -72,7 +72,7 @@ static void on_read(uv_stream_t *channel, ssize_t count, const uv_buf_t *room) {
     input->length += (size_t)count;
     const char *end = input->data + input->length;
     const char *line = input->data;
-    for (const char *at = room->base; (at = memchr(at, '\n', (size_t)(end - at))) != NULL;) {
+    for (const char *at = room->base; (at = memchr(at, '\n', (size_t)(end - at))) != nullptr;) {
         self->events.heard(self->events.context, line, (size_t)(at - line));
         line = ++at;
     }
@@ -88,7 +88,7 @@ child *child_start(uv_loop_t *loop, const char *const *words, const child_events
     uv_pipe_init(loop, &self->channel, false);
     uv_timer_init(loop, &self->deadline);
     const char *all_words[MAX_WORDS] = {"neap"};
-    for (size_t i = 0; words[i] != NULL && i + 2 < MAX_WORDS; i++) all_words[i + 1] = words[i];
+    for (size_t i = 0; words[i] != nullptr && i + 2 < MAX_WORDS; i++) all_words[i + 1] = words[i];
     uv_stdio_container_t descriptors[] = {
         {UV_IGNORE},
         {UV_INHERIT_FD, .data.fd = STDOUT_FILENO},
@@ -111,7 +111,7 @@ child *child_start(uv_loop_t *loop, const char *const *words, const child_events
     if (status != 0) {
         release(self);
         error_set(err, "cannot start a process: %s", uv_strerror(status));
-        return NULL;
+        return nullptr;
     }
     uv_read_start((uv_stream_t *)&self->channel, on_room, on_read);
     return self;
@@ -132,7 +132,7 @@ void child_send(child *self, buffer *line) {
     child_write *sending = memory_zeroed(1, sizeof *sending);
     buffer_append_byte(line, '\n');
     sending->line = *line;
-    *line = (buffer){0};
+    *line = (buffer){};
     uv_buf_t bytes = {sending->line.data, sending->line.length};
     int status = uv_write(&sending->request, (uv_stream_t *)&self->channel, &bytes, 1, on_written);
     if (status != 0) on_written(&sending->request, status);

@@ -21,7 +21,7 @@ static void *run(void *argument) {
     chore *self = argument;
     self->succeeded = self->work(self->context, &self->cause);
     uv_async_send(&self->finished);
-    return NULL;
+    return nullptr;
 }
 
 static void on_closed(uv_handle_t *handle) {
@@ -30,16 +30,16 @@ static void on_closed(uv_handle_t *handle) {
 
 static void on_finished(uv_async_t *handle) {
     chore *self = handle->data;
-    if (self->has_thread) pthread_join(self->thread, NULL);
+    if (self->has_thread) pthread_join(self->thread, nullptr);
     uv_close((uv_handle_t *)handle, on_closed);
-    self->done(self->context, self->succeeded ? NULL : &self->cause);
+    self->done(self->context, self->succeeded ? nullptr : &self->cause);
 }
 
 void chore_start(uv_loop_t *loop, chore_work *work, chore_done *done, void *context) {
     chore *self = memory_zeroed(1, sizeof *self);
     *self = (chore){.finished.data = self, .work = work, .done = done, .context = context};
     uv_async_init(loop, &self->finished, on_finished);
-    errno = pthread_create(&self->thread, NULL, run, self);
+    errno = pthread_create(&self->thread, nullptr, run, self);
     self->has_thread = errno == 0;
     if (self->has_thread) return;
     error_system(&self->cause, "cannot start a thread");

@@ -36,7 +36,7 @@ bool errand_write(void *context, const char *data, size_t length, error *err) {
 }
 
 bool errand_write_object(errand *self, const buffer *members, error *err) {
-    buffer line = {0};
+    buffer line = {};
     json_write_object(&line, members);
     buffer_append_byte(&line, '\n');
     bool written = errand_write(self, line.data, line.length, err);
@@ -76,7 +76,7 @@ static http_flow pull(void *context, buffer *out) {
 static void on_filled(uv_async_t *handle) {
     errand *self = handle->data;
     if (self->has_no_client) return;
-    if (self->call->owner->admin == NULL) {
+    if (self->call->owner->admin == nullptr) {
         if (!self->is_streaming) release(self);
     } else if (self->is_streaming) {
         http_stream_wake(self->call->request);
@@ -97,13 +97,13 @@ static bool run(void *context, error *err) {
 static void on_done(void *context, const error *cause) {
     errand *self = context;
     api_call *call = self->call;
-    self->flow = cause == NULL ? HTTP_FLOW_END : HTTP_FLOW_FAILED;
+    self->flow = cause == nullptr ? HTTP_FLOW_END : HTTP_FLOW_FAILED;
     if (self->is_streaming && !self->has_no_client) {
         on_filled(&self->filled);
         return;
     }
-    if (!self->is_streaming && call->owner->admin != NULL) {
-        if (cause != NULL) {
+    if (!self->is_streaming && call->owner->admin != nullptr) {
+        if (cause != nullptr) {
             call->why.cause = *cause;
             answer_refusal(call->request, &call->why);
         } else {

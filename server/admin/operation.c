@@ -54,7 +54,7 @@ static void start_if_due(operation *self) {
 static void on_positions_read(void *context, const error *cause) {
     operation *self = context;
     tenant_plan_restart(self->subject,
-                        cause == NULL ? self->stored_positions : self->subject->positions);
+                        cause == nullptr ? self->stored_positions : self->subject->positions);
     operation_continue(self);
 }
 
@@ -68,7 +68,7 @@ static bool write_change(void *context, error *err) {
     const operation *self = context;
     const char *name = self->subject->name;
     store *data = store_open(self->owner->directory, STORE_WRITE, err);
-    if (data == NULL) return false;
+    if (data == nullptr) return false;
     bool written = false;
     if (self->kind != OPERATION_REMOVE) {
         written = store_set_paused(data, name, self->kind == OPERATION_PAUSE, err);
@@ -86,7 +86,7 @@ static bool write_change(void *context, error *err) {
 static void on_change_written(void *context, const error *cause) {
     operation *self = context;
     tenant *subject = self->subject;
-    if (cause != NULL) {
+    if (cause != nullptr) {
         bool was_up = subject->state == TENANT_RUNNING || subject->state == TENANT_RESTARTING;
         if (was_up) tenant_go_down(subject, true);
         OPERATION_REFUSE(self, subject->version != 0 ? REFUSAL_FAILED : REFUSAL_UNKNOWN, "%s",
@@ -158,16 +158,16 @@ void operation_continue(operation *self) {
     if (self->step++ == 0 && self->owner->is_stopping) {
         OPERATION_REFUSE(self, REFUSAL_STOPPING, "the server is stopping");
     } else {
-        (step != NULL ? step : operation_end)(self);
+        (step != nullptr ? step : operation_end)(self);
     }
 }
 
 void operation_end(operation *self) {
     tenant *subject = self->subject;
-    if (self->done != NULL) self->done(self);
-    if (subject != NULL) STAILQ_REMOVE_HEAD(&subject->operations, link);
+    if (self->done != nullptr) self->done(self);
+    if (subject != nullptr) STAILQ_REMOVE_HEAD(&subject->operations, link);
     operation_free(self);
-    if (subject == NULL) return;
+    if (subject == nullptr) return;
     if (--subject->operation_count > 0) {
         operation_continue(STAILQ_FIRST(&subject->operations));
     } else {
@@ -178,13 +178,14 @@ void operation_end(operation *self) {
 void operation_submit(supervisor *owner, const char *name, operation *self) {
     tenant *subject = tenant_find(owner, name);
     self->owner = owner;
-    if (subject == NULL && self->kind == OPERATION_LOAD && owner->tenant_count >= MAX_PIPELINES) {
+    if (subject == nullptr && self->kind == OPERATION_LOAD &&
+        owner->tenant_count >= MAX_PIPELINES) {
         OPERATION_REFUSE(self, REFUSAL_REFUSED, "a server takes at most %d pipelines",
                          MAX_PIPELINES);
         return;
     }
-    if (subject == NULL) subject = tenant_add(owner, name);
-    if (self->done != NULL && subject->operation_count >= MAX_WAITING_OPERATIONS) {
+    if (subject == nullptr) subject = tenant_add(owner, name);
+    if (self->done != nullptr && subject->operation_count >= MAX_WAITING_OPERATIONS) {
         OPERATION_REFUSE(self, REFUSAL_REFUSED, "%d changes to %s are waiting already",
                          MAX_WAITING_OPERATIONS, name);
         return;

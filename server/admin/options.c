@@ -26,7 +26,7 @@ static bool add_body(api_call *self, api_body kind, gathered_options *into) {
     buffer *body = &self->request->body;
     if (kind == BODY_DATA) {
         self->body = *body;
-        *body = (buffer){0};
+        *body = (buffer){};
     }
     if (body->length == 0) return true;
     const char *text = buffer_text(body);
@@ -51,7 +51,7 @@ static bool check_names(api_call *self, const char *allowed) {
         size_t length;
         const char *name = json_member_key(one.document, one.node, &length);
         char *spaced = text_format(" %.*s ", (int)length, name);
-        are_known = (memchr(name, ' ', length) == NULL && strstr(allowed, spaced) != NULL) ||
+        are_known = (memchr(name, ' ', length) == nullptr && strstr(allowed, spaced) != nullptr) ||
                     error_set(&self->why.cause, "there is no option \"%.*s\"; this call takes%.*s",
                               (int)length, name, *allowed != '\0' ? (int)strlen(allowed) - 1 : 5,
                               *allowed != '\0' ? allowed : " none");
@@ -61,9 +61,9 @@ static bool check_names(api_call *self, const char *allowed) {
 }
 
 bool api_read_options(api_call *self, api_body body, const char *allowed) {
-    if (allowed == NULL) return true;
+    if (allowed == nullptr) return true;
     gathered_options given = {.is_text = true};
-    buffer text = {0};
+    buffer text = {};
     self->why.kind = REFUSAL_USAGE;
     http_each_parameter(self->request, add_parameter, &given);
     bool is_read = add_body(self, body, &given) &&
@@ -101,10 +101,10 @@ bool api_text(api_call *self, const char *name, buffer *out) {
 
 bool api_count(api_call *self, const char *name, uint64_t *out) {
     if (json_value_get(self->options, name).node == 0) return true;
-    buffer text = {0};
+    buffer text = {};
     bool is_count = api_text(self, name, &text) && text.length <= 18 &&
                     strspn(buffer_text(&text), "0123456789") == text.length;
-    if (is_count) *out = strtoull(text.data, NULL, 10);
+    if (is_count) *out = strtoull(text.data, nullptr, 10);
     buffer_free(&text);
     return is_count || REFUSE(&self->why, REFUSAL_USAGE, "`%s` must be a whole number", name);
 }

@@ -41,17 +41,18 @@ static double stored_bytes_of(const tenant *one) {
 }
 
 static const family CENSUS_FAMILIES[] = {
-    {"neap_state_stored_bytes", "gauge", "Keyed state in the store.", NULL, stored_bytes_of},
-    {"neap_state_stored_rows", "gauge", "Rows of keyed state in the store.", NULL, stored_rows_of},
+    {"neap_state_stored_bytes", "gauge", "Keyed state in the store.", nullptr, stored_bytes_of},
+    {"neap_state_stored_rows", "gauge", "Rows of keyed state in the store.", nullptr,
+     stored_rows_of},
 };
 
 static const family FAMILIES[] = {
-    {"neap_pipeline_version", "gauge", "The script's current version.", NULL, version_of},
-    {"neap_pipeline_healthy", "gauge", "0 if it is stalled, restarting or failed.", NULL,
+    {"neap_pipeline_version", "gauge", "The script's current version.", nullptr, version_of},
+    {"neap_pipeline_healthy", "gauge", "0 if it is stalled, restarting or failed.", nullptr,
      health_of},
-    {"neap_restarts_total", "counter", "Restarts after a failure.", NULL, restarts_of},
+    {"neap_restarts_total", "counter", "Restarts after a failure.", nullptr, restarts_of},
     {"neap_latency_seconds", "gauge", "Age of the earliest source time that is not yet committed.",
-     NULL, latency_of},
+     nullptr, latency_of},
     {"neap_events_in_total", "counter", "Events read from sources.", "events_in"},
     {"neap_events_out_total", "counter", "Events given to sinks.", "events_out"},
     {"neap_dead_letters_total", "counter", "Events that became dead letters.", "dead_letters"},
@@ -63,21 +64,22 @@ static const family FAMILIES[] = {
     {"neap_state_cached_bytes", "gauge", "Keyed state held in memory.", "state_cached_bytes"},
     {"neap_state_cached_rows", "gauge", "Rows of keyed state held in memory.", "state_cached_rows"},
     {"neap_script_memory_bytes", "gauge", "Memory of the script's VMs.", "script_bytes"},
-    {"neap_step_events_in_total", "counter", "Events that entered a step.", "in", NULL, "steps"},
-    {"neap_step_events_out_total", "counter", "Events that left a step.", "out", NULL, "steps"},
-    {"neap_step_errors_total", "counter", "Events that failed in a step.", "errors", NULL, "steps"},
-    {"neap_source_events_total", "counter", "Events read from a source.", "events", NULL,
+    {"neap_step_events_in_total", "counter", "Events that entered a step.", "in", nullptr, "steps"},
+    {"neap_step_events_out_total", "counter", "Events that left a step.", "out", nullptr, "steps"},
+    {"neap_step_errors_total", "counter", "Events that failed in a step.", "errors", nullptr,
+     "steps"},
+    {"neap_source_events_total", "counter", "Events read from a source.", "events", nullptr,
      "sources"},
-    {"neap_source_lag", "gauge", "What a source has yet to read.", "lag", NULL, "sources"},
+    {"neap_source_lag", "gauge", "What a source has yet to read.", "lag", nullptr, "sources"},
     {"neap_outbox_delivered_total", "counter",
-     "Events that a remote sink has delivered or refused.", "delivered", NULL, "outboxes"},
-    {"neap_outbox_events", "gauge", "Events that wait for a remote sink.", "waiting", NULL,
+     "Events that a remote sink has delivered or refused.", "delivered", nullptr, "outboxes"},
+    {"neap_outbox_events", "gauge", "Events that wait for a remote sink.", "waiting", nullptr,
      "outboxes"},
-    {"neap_outbox_bytes", "gauge", "Their size before compression.", "waiting_bytes", NULL,
+    {"neap_outbox_bytes", "gauge", "Their size before compression.", "waiting_bytes", nullptr,
      "outboxes"},
-    {"neap_outbox_full", "gauge", "1 while a sink's buffer holds the sources back.", "full", NULL,
-     "outboxes"},
-    {"neap_outbox_failing", "gauge", "1 while a remote sink cannot deliver.", "failing", NULL,
+    {"neap_outbox_full", "gauge", "1 while a sink's buffer holds the sources back.", "full",
+     nullptr, "outboxes"},
+    {"neap_outbox_failing", "gauge", "1 while a remote sink cannot deliver.", "failing", nullptr,
      "outboxes"},
 };
 
@@ -107,7 +109,7 @@ void prometheus_end_sample(buffer *out, double value) {
 }
 
 static void write_label(buffer *out, const char *name, json_value item, const char *key) {
-    buffer text = {0};
+    buffer text = {};
     buffer_printf(out, ",%s=\"", name);
     write_escaped(out, json_value_text(json_value_get(item, key), &text), true);
     buffer_append_byte(out, '"');
@@ -137,7 +139,7 @@ static void write_family(buffer *out, const family *kind, const supervisor *owne
     prometheus_write_header(out, kind->name, kind->type, kind->help);
     TAILQ_FOREACH (one, &owner->tenants, link) {
         if (one->version == 0) continue;
-        if (kind->list != NULL) {
+        if (kind->list != nullptr) {
             write_items(out, kind, one);
             continue;
         }

@@ -32,7 +32,7 @@ static void send_line(http_request *request, unsigned status, buffer *text) {
 }
 
 void answer_refusal(http_request *request, const refusal *why) {
-    buffer body = {0};
+    buffer body = {};
     buffer_append_text(&body, "{\"error\":");
     json_write_message(&body, why->cause.message, strlen(why->cause.message));
     buffer_printf(&body, ",\"kind\":\"%s\"}", KINDS[why->kind].name);

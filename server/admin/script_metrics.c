@@ -32,7 +32,7 @@ static int compare_series(const void *left, const void *right) {
 
 static void gather(series_list *self, const tenant *one) {
     json_value facts = json_value_first(json_value_get(one->report, "metrics"));
-    buffer name = {0};
+    buffer name = {};
     for (; facts.node != 0; facts = json_value_next(facts), self->count++) {
         name.length = 0;
         self->items =
@@ -50,16 +50,16 @@ static bool is_of_kind(const script_series *one, const char *kind) {
 
 static bool is_part_of_histogram(const series_list *self, const char *name) {
     const char *suffix = strrchr(name, '_');
-    if (suffix == NULL || (strcmp(suffix, "_bucket") != 0 && strcmp(suffix, "_count") != 0 &&
-                           strcmp(suffix, "_sum") != 0)) {
+    if (suffix == nullptr || (strcmp(suffix, "_bucket") != 0 && strcmp(suffix, "_count") != 0 &&
+                              strcmp(suffix, "_sum") != 0)) {
         return false;
     }
     script_series stem = {text_copy_length(name, (size_t)(suffix - name))};
     const script_series *first =
         bsearch(&stem, self->items, self->count, sizeof stem, compare_names);
-    while (first != NULL && first > self->items && compare_names(first - 1, &stem) == 0) first--;
+    while (first != nullptr && first > self->items && compare_names(first - 1, &stem) == 0) first--;
     free(stem.name);
-    return first != NULL && is_of_kind(first, "histogram");
+    return first != nullptr && is_of_kind(first, "histogram");
 }
 
 // A script's own label `pipeline` is renamed as Prometheus would do it. Values have their quotes
@@ -101,8 +101,8 @@ static void write_histogram(buffer *out, const script_series *one, const char *l
 }
 
 static void write_series(buffer *out, const script_series *one) {
-    buffer own = {0};
-    buffer labels = {0};
+    buffer own = {};
+    buffer labels = {};
     buffer_printf(&labels, "pipeline=\"%s\"", one->source->name);
     write_labels(&labels, json_value_text(json_value_get(one->facts, "labels"), &own));
     if (is_of_kind(one, "histogram")) {
@@ -117,8 +117,8 @@ static void write_series(buffer *out, const script_series *one) {
 
 // The first pipeline decides the type. Returns how many series had to be left out.
 static size_t write_name(buffer *out, const script_series *first, const script_series *end) {
-    buffer kind = {0};
-    buffer help = {0};
+    buffer kind = {};
+    buffer help = {};
     size_t hidden = 0;
     json_value_text(json_value_get(first->facts, "kind"), &kind);
     json_value_text(json_value_get(first->facts, "help"), &help);
@@ -137,7 +137,7 @@ static size_t write_name(buffer *out, const script_series *first, const script_s
 }
 
 void prometheus_write_scripts(buffer *out, const supervisor *owner) {
-    series_list all = {0};
+    series_list all = {};
     size_t hidden = 0;
     const tenant *one;
     TAILQ_FOREACH (one, &owner->tenants, link) {

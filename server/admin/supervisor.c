@@ -32,13 +32,13 @@ static void on_closing(uv_timer_t *timer) {
     supervisor *self = timer->data;
     surveys_end(self);
     while (!TAILQ_EMPTY(&self->tenants)) tenant_free(TAILQ_FIRST(&self->tenants));
-    if (self->monitoring != NULL) http_server_close(self->monitoring);
-    if (self->admin != NULL) {
+    if (self->monitoring != nullptr) http_server_close(self->monitoring);
+    if (self->admin != nullptr) {
         http_server_close(self->admin);
         local_socket_remove(self->directory, ADMIN_SOCKET);
     }
-    self->admin = self->monitoring = NULL;
-    uv_close((uv_handle_t *)timer, NULL);
+    self->admin = self->monitoring = nullptr;
+    uv_close((uv_handle_t *)timer, nullptr);
     chore_start(&self->loop, close_catalog, on_catalog_closed, self);
 }
 
@@ -46,7 +46,7 @@ void supervisor_notice_rest(supervisor *self) {
     if (!self->is_stopping) return;
     const tenant *one;
     TAILQ_FOREACH (one, &self->tenants, link) {
-        if (one->process != NULL || one->operation_count > 0) return;
+        if (one->process != nullptr || one->operation_count > 0) return;
     }
     uv_timer_start(&self->closing, on_closing, 0, 0);
 }
@@ -86,7 +86,7 @@ static void add_stored(void *context, const char *name, int64_t version, bool pa
 
 // If an earlier version is stored, that runs instead: an edited file must not keep a server down.
 static void on_given_loaded(operation *load) {
-    if (!load->has_failed || (load->subject != NULL && load->subject->version != 0)) return;
+    if (!load->has_failed || (load->subject != nullptr && load->subject->version != 0)) return;
     if (load->owner->is_stopping) return;
     log_printf(LOG_ERROR, "stopping, since a script did not load: %s", load->why.cause.message);
     begin_stop(load->owner, load->why.kind == REFUSAL_SCRIPT ? SERVE_BAD_SCRIPT : SERVE_FAILED);
@@ -100,21 +100,21 @@ static void start_pipelines(supervisor *self) {
         load->done = on_given_loaded;
         operation_submit(self, given->name, load);
     }
-    for (tenant *one = TAILQ_FIRST(&self->tenants), *next; one != NULL; one = next) {
+    for (tenant *one = TAILQ_FIRST(&self->tenants), *next; one != nullptr; one = next) {
         next = TAILQ_NEXT(one, link);
         operation_submit(self, one->name, operation_new(OPERATION_START));
     }
 }
 
 static bool listen_for_monitoring(supervisor *self, error *err) {
-    if (self->settings->monitoring == NULL) return true;
+    if (self->settings->monitoring == nullptr) return true;
     http_settings how = {.context = self,
                          .on_head = monitoring_on_head,
                          .on_request = monitoring_on_request,
                          .max_connections = MAX_MONITORING_CONNECTIONS};
     int listener = http_listen(self->settings->monitoring, err);
     if (listener >= 0) self->monitoring = http_server_new(&self->loop, listener, &how, err);
-    return self->monitoring != NULL;
+    return self->monitoring != nullptr;
 }
 
 static bool listen_for_admin(supervisor *self, error *err) {
@@ -122,17 +122,17 @@ static bool listen_for_admin(supervisor *self, error *err) {
     int listener = local_socket_listen(self->directory, ADMIN_SOCKET);
     if (listener < 0) return error_system(err, "cannot make %s/" ADMIN_SOCKET, self->directory);
     self->admin = http_server_new(&self->loop, listener, &how, err);
-    return self->admin != NULL;
+    return self->admin != nullptr;
 }
 
 static bool open_directory(supervisor *self, error *err) {
     const char *given = self->settings->directory;
     self->catalog = store_open_for_server(given, err);
-    if (self->catalog == NULL) return false;
-    self->directory = realpath(given, NULL);
-    return (self->directory != NULL || error_system(err, "cannot use %s", given)) &&
+    if (self->catalog == nullptr) return false;
+    self->directory = realpath(given, nullptr);
+    return (self->directory != nullptr || error_system(err, "cannot use %s", given)) &&
            store_list_pipelines(self->catalog, add_stored, self, err) &&
-           (self->ingest = front_open(self->directory, err)) != NULL;
+           (self->ingest = front_open(self->directory, err)) != nullptr;
 }
 
 // These do not keep the loop alive, and stay open so that a late signal changes nothing.
@@ -166,8 +166,8 @@ serve_result serve(const serve_settings *settings) {
     watch_signals(self);
     if (is_open && listen_for_monitoring(self, &err) && listen_for_admin(self, &err)) {
         log_printf(LOG_INFO, "serving %s%s%s", self->directory,
-                   settings->monitoring != NULL ? ", with /metrics and /healthz at http://" : "",
-                   settings->monitoring != NULL ? settings->monitoring->text : "");
+                   settings->monitoring != nullptr ? ", with /metrics and /healthz at http://" : "",
+                   settings->monitoring != nullptr ? settings->monitoring->text : "");
         start_pipelines(self);
     } else {
         log_printf(LOG_ERROR, "%s", err.message);

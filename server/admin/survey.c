@@ -19,7 +19,7 @@ typedef struct survey {
 } survey;
 
 static bool covers(const survey *self, const tenant *one) {
-    return one->version != 0 && (self->name == NULL || strcmp(self->name, one->name) == 0);
+    return one->version != 0 && (self->name == nullptr || strcmp(self->name, one->name) == 0);
 }
 
 static void on_closed(uv_handle_t *timer) {
@@ -81,7 +81,7 @@ void survey_start(supervisor *owner, const char *name, bool with_rates, http_req
     survey *self = memory_zeroed(1, sizeof *self);
     *self =
         (survey){.owner = owner, .needs_rates = with_rates, .request = request, .answer = answer};
-    if (name != NULL) self->name = text_copy(name);
+    if (name != nullptr) self->name = text_copy(name);
     uv_timer_init(&owner->loop, &self->timer);
     self->timer.data = self;
     LIST_INSERT_HEAD(&owner->surveys, self, link);
@@ -89,7 +89,7 @@ void survey_start(supervisor *owner, const char *name, bool with_rates, http_req
 }
 
 void surveys_review(supervisor *owner) {
-    for (survey *one = LIST_FIRST(&owner->surveys), *next; one != NULL; one = next) {
+    for (survey *one = LIST_FIRST(&owner->surveys), *next; one != nullptr; one = next) {
         next = LIST_NEXT(one, link);
         review(one);
     }

@@ -27,13 +27,13 @@ bool check_pipeline_name(const char *name, size_t length, error *err) {
 
 static tenant *first_not_before(supervisor *owner, const char *name) {
     tenant *one = TAILQ_FIRST(&owner->tenants);
-    while (one != NULL && strcmp(one->name, name) < 0) one = TAILQ_NEXT(one, link);
+    while (one != nullptr && strcmp(one->name, name) < 0) one = TAILQ_NEXT(one, link);
     return one;
 }
 
 tenant *tenant_find(supervisor *owner, const char *name) {
     tenant *one = first_not_before(owner, name);
-    return one != NULL && strcmp(one->name, name) == 0 ? one : NULL;
+    return one != nullptr && strcmp(one->name, name) == 0 ? one : nullptr;
 }
 
 tenant *tenant_add(supervisor *owner, const char *name) {
@@ -47,7 +47,7 @@ tenant *tenant_add(supervisor *owner, const char *name) {
         timers[self->open_timers]->data = self;
     }
     tenant *next = first_not_before(owner, name);
-    if (next != NULL) {
+    if (next != nullptr) {
         TAILQ_INSERT_BEFORE(next, self, link);
     } else {
         TAILQ_INSERT_TAIL(&owner->tenants, self, link);
@@ -75,7 +75,7 @@ void tenant_free(tenant *self) {
 }
 
 void tenant_release_if_unused(tenant *self) {
-    if (self->version == 0 && self->process == NULL && self->operation_count == 0) {
+    if (self->version == 0 && self->process == nullptr && self->operation_count == 0) {
         front_forget(self->owner->ingest, self->name);
         tenant_free(self);
     }
@@ -89,7 +89,7 @@ void tenant_note_error(tenant *self, const char *message) {
 }
 
 static void hear_failure(tenant *self, json_value said) {
-    buffer text = {0};
+    buffer text = {};
     tenant_note_error(self, json_value_text(json_value_get(said, "failed"), &text));
     buffer_free(&text);
     self->has_failed = true;
@@ -98,7 +98,7 @@ static void hear_failure(tenant *self, json_value said) {
 
 static void on_heard(void *context, const char *line, size_t length) {
     tenant *self = context;
-    json_document text = {0};
+    json_document text = {};
     json_value said;
     error err;
     if (!json_read_object(&text, line, length, &said, &err)) {
@@ -133,7 +133,7 @@ static void on_ended(void *context, int status, int signal) {
     bool was_running = self->is_running;
     bool is_clean = signal == 0 && status == 0;
     bool is_wanted = self->is_expected || self->has_ended || !was_running;
-    self->process = NULL;
+    self->process = nullptr;
     self->is_running = false;
     self->asked_ms = 0;
     uv_timer_stop(&self->probe);
@@ -168,14 +168,14 @@ bool tenant_spawn(tenant *self, error *err) {
     self->may_retry = true;
     self->process =
         child_start(&self->owner->loop, words, &(child_events){self, on_heard, on_ended}, err);
-    return self->process != NULL;
+    return self->process != nullptr;
 }
 
 void tenant_mark_running(tenant *self) {
     if (self->is_running) return;
     self->is_running = true;
     self->state = TENANT_RUNNING;
-    self->report = (json_value){0};
+    self->report = (json_value){};
     for (size_t i = 0; i < COUNT_OF(self->samples); i++) {
         self->samples[i] = (count_sample){tenant_now_ms(self)};
     }
@@ -185,7 +185,7 @@ void tenant_mark_running(tenant *self) {
 
 void tenant_stop_process(tenant *self) {
     uv_timer_stop(&self->restart);
-    if (self->process == NULL) return;
+    if (self->process == nullptr) return;
     self->is_expected = true;
     child_stop(self->process);
 }

@@ -9,8 +9,8 @@ enum {
 };
 
 void tenant_ask_for_report(tenant *self) {
-    if (self->process == NULL || self->asked_ms != 0) return;
-    buffer line = {0};
+    if (self->process == nullptr || self->asked_ms != 0) return;
+    buffer line = {};
     buffer_printf(&line, "{\"id\":%d,\"do\":\"report\"}", ID_REPORT);
     child_send(self->process, &line);
     self->asked_ms = tenant_now_ms(self);

@@ -14,7 +14,7 @@ void buffer_grow(buffer *self, size_t extra) {
 
 void buffer_free(buffer *self) {
     free(self->data);
-    *self = (buffer){0};
+    *self = (buffer){};
 }
 
 void buffer_reset(buffer *self, size_t keep_bytes) {
@@ -25,7 +25,7 @@ void buffer_reset(buffer *self, size_t keep_bytes) {
 void buffer_printf(buffer *self, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
+    size_t length = (size_t)vsnprintf(nullptr, 0, format, arguments);
     va_end(arguments);
     va_start(arguments, format);
     vsnprintf(buffer_reserve(self, length + 1), length + 1, format, arguments);

@@ -1,12 +1,11 @@
 // The order of byte strings.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "words are read as little-endian");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "words are read as little-endian");
 
 static inline int bytes_compare(const char *a, size_t a_length, const char *b, size_t b_length) {
     size_t shared = a_length < b_length ? a_length : b_length;

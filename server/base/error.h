@@ -2,8 +2,6 @@
 // after filling it. A message names the place, the cause and, where there is one, the remedy.
 #pragma once
 
-#include <stdbool.h>
-
 typedef struct error {
     char message[1024];
 } error;

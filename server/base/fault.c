@@ -16,7 +16,7 @@ bool fault_arm(const char *setting, error *err) {
     for (int point = 0; point < FAULT_POINT_COUNT; point++) {
         if (strlen(NAMES[point]) != length || memcmp(NAMES[point], setting, length) != 0) continue;
         armed = (fault_point)point;
-        passes_left = setting[length] == ':' ? strtol(setting + length + 1, NULL, 10) : 1;
+        passes_left = setting[length] == ':' ? strtol(setting + length + 1, nullptr, 10) : 1;
         return true;
     }
     return error_set(err, "NEAP_FAULT names no fault point: %s", setting);

@@ -2,8 +2,6 @@
 // pass. Any thread may call. The crash tests read this list and try every entry.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/error.h"
 
 #define FAULT_POINTS(X)                                 \

@@ -1,7 +1,6 @@
 // Steps on files and directories that take more than one system call. Each sets errno on failure.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 

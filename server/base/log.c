@@ -13,7 +13,7 @@ static const char ERASE_LINE[] = "\r\033[K";
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static log_level lowest_level = LOG_INFO;
 static bool status_shown;
-static _Thread_local bool thread_muted;
+static thread_local bool thread_muted;
 
 void log_append_lines(buffer *out, const char *lead, const char *text, size_t length) {
     for (size_t i = 0; i < length; i++) {
@@ -66,8 +66,8 @@ static void show(const char *text, size_t length, bool is_status) {
 
 static void write_about(const char *subject, log_level level, const char *text, size_t length) {
     if (!log_shows(level)) return;
-    buffer redacted = {0};
-    buffer lines = {0};
+    buffer redacted = {};
+    buffer lines = {};
     secret_redact(&redacted, text, length);
     lay_out(&lines, level, subject, buffer_text(&redacted), redacted.length);
     show(lines.data, lines.length, false);
@@ -82,7 +82,7 @@ void log_write(log_level level, const char *text, size_t length) {
 __attribute__((format(printf, 3, 0))) static void print_about(const char *subject, log_level level,
                                                               const char *format,
                                                               va_list arguments) {
-    char *text = NULL;
+    char *text = nullptr;
     int length = vasprintf(&text, format, arguments);
     if (length < 0) return;
     write_about(subject, level, text, (size_t)length);

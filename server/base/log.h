@@ -2,7 +2,6 @@
 // escapes, so that event data can neither forge a line nor steer a terminal.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/buffer.h"

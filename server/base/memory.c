@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 static void *required(void *block) {
-    if (block != NULL) return block;
+    if (block != nullptr) return block;
     fputs("neap: out of memory\n", stderr);
     _exit(1);
 }
@@ -37,10 +37,10 @@ char *text_copy_length(const char *text, size_t length) {
 }
 
 char *text_format(const char *format, ...) {
-    char *text = NULL;
+    char *text = nullptr;
     va_list arguments;
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return required(length < 0 ? NULL : text);
+    return required(length < 0 ? nullptr : text);
 }

@@ -50,7 +50,7 @@ static int compare_changes(const void *left, const void *right) {
 }
 
 void notes_compact(notes *self) {
-    note *changes = NULL;
+    note *changes = nullptr;
     size_t count = 0;
     size_t capacity = 0;
     note change;
@@ -60,10 +60,10 @@ void notes_compact(notes *self) {
     }
     if (count == 0) return;
     qsort(changes, count, sizeof *changes, compare_changes);
-    notes kept = {0};
+    notes kept = {};
     for (const note *one = changes; one < changes + count; one++) {
         if (one + 1 < changes + count && strcmp(one->key, one[1].key) == 0) continue;
-        if (one->value != NULL) {
+        if (one->value != nullptr) {
             notes_set(&kept, one->key, one->value, one->length);
         } else {
             notes_remove(&kept, one->key);
@@ -75,7 +75,7 @@ void notes_compact(notes *self) {
 }
 
 const char *notes_get(const notes *self, const char *key) {
-    const char *value = NULL;
+    const char *value = nullptr;
     note change;
     for (size_t cursor = 0; notes_next(self, &cursor, &change);) {
         if (strcmp(change.key, key) == 0) value = change.value;

@@ -2,7 +2,6 @@
 // is a list of changes, in which the last one for a key wins. A zeroed list is empty and ready.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/buffer.h"

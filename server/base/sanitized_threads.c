@@ -29,13 +29,13 @@ static void *run_thread(void *given) {
 int thrd_create(thrd_t *thread, thrd_start_t run, void *argument) {
     thread_start *start = memory_zeroed(1, sizeof *start);
     *start = (thread_start){run, argument};
-    return outcome(pthread_create(thread, NULL, run_thread, start));
+    return outcome(pthread_create(thread, nullptr, run_thread, start));
 }
 
 int thrd_join(thrd_t thread, int *result) {
-    void *given = NULL;
+    void *given = nullptr;
     int code = pthread_join(thread, &given);
-    if (result != NULL) *result = (int)(intptr_t)given;
+    if (result != nullptr) *result = (int)(intptr_t)given;
     return outcome(code);
 }
 

@@ -27,7 +27,7 @@ void secret_register(const char *bytes, size_t length) {
     pthread_mutex_lock(&lock);
     if (longest_secret_at(bytes, length) != length) {
         secrets = memory_resize(secrets, secret_count + 1, sizeof *secrets);
-        secrets[secret_count] = (buffer){0};
+        secrets[secret_count] = (buffer){};
         buffer_append(&secrets[secret_count++], bytes, length);
     }
     pthread_mutex_unlock(&lock);

@@ -1,7 +1,6 @@
 // Whole numbers in seven bits to a byte, low ones first.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/buffer.h"
@@ -43,7 +42,7 @@ static inline int64_t varint_read_signed(value_reader *self) {
 // NULL, and damage, if there are not that many.
 static inline const char *value_take_bytes(value_reader *self, uint64_t length) {
     self->damaged |= length > (uint64_t)(self->end - self->at);
-    if (self->damaged) return NULL;
+    if (self->damaged) return nullptr;
     self->at += length;
     return self->at - length;
 }

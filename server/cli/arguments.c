@@ -23,27 +23,27 @@ static const flag_spec FLAGS[] = {
     {FLAG_NAME, "--name", "NAME", "the pipeline's name (default: the script's, without \".lua\")"},
     {FLAG_TO, "--to", "PLACE", "earliest, latest, an RFC 3339 time or epoch milliseconds"},
     {FLAG_SOURCE, "--source", "NAME", "only this source, as `neap status NAME` shows it"},
-    {FLAG_CLEAR_STATE, "--clear-state", NULL, "also delete the state of all its steps"},
-    {FLAG_PURGE, "--purge", NULL, "also delete its state, positions, versions and dead letters"},
+    {FLAG_CLEAR_STATE, "--clear-state", nullptr, "also delete the state of all its steps"},
+    {FLAG_PURGE, "--purge", nullptr, "also delete its state, positions, versions and dead letters"},
     {FLAG_SET, "--set", "NAME=VALUE", "a value for neap.param; may be repeated"},
     {FLAG_WORKERS, "--workers", "N", "threads that run the script (default: one per core)"},
     {FLAG_START, "--start", "PLACE", "begin after this eid, or at this prefix or time"},
     {FLAG_STOP, "--stop", "PLACE", "end with this eid, or before this prefix or time"},
     {FLAG_BEFORE, "--before", "PLACE", "an eid, a prefix, an RFC 3339 time or \"latest\""},
     {FLAG_LIMIT, "--limit", "N", "print at most this many events"},
-    {FLAG_FOLLOW, "--follow", NULL, "keep reading as the sources grow"},
-    {FLAG_FINAL, "--final", NULL, "no more input will come: leave nothing open for a next run"},
-    {FLAG_REPLAY, "--replay", NULL, "first run the stored dead letters through the script"},
-    {FLAG_FORCE, "--force", NULL, "go ahead although data could be lost or overwritten"},
-    {FLAG_VERBOSE, "--verbose", NULL, "also log debug messages"},
-    {FLAG_JSON, "--json", NULL, "print JSON"},
-    {FLAG_HELP, "--help", NULL, "show this help"},
+    {FLAG_FOLLOW, "--follow", nullptr, "keep reading as the sources grow"},
+    {FLAG_FINAL, "--final", nullptr, "no more input will come: leave nothing open for a next run"},
+    {FLAG_REPLAY, "--replay", nullptr, "first run the stored dead letters through the script"},
+    {FLAG_FORCE, "--force", nullptr, "go ahead although data could be lost or overwritten"},
+    {FLAG_VERBOSE, "--verbose", nullptr, "also log debug messages"},
+    {FLAG_JSON, "--json", nullptr, "print JSON"},
+    {FLAG_HELP, "--help", nullptr, "show this help"},
 };
 
 void print_flags(unsigned flags) {
     for (const flag_spec *spec = FLAGS; spec < FLAGS + COUNT_OF(FLAGS); spec++) {
         if (!(flags & spec->id)) continue;
-        int width = printf("  %s %s", spec->name, spec->value != NULL ? spec->value : "");
+        int width = printf("  %s %s", spec->name, spec->value != nullptr ? spec->value : "");
         printf("%*s%s\n", 23 - width, "", spec->help);
     }
 }
@@ -60,7 +60,7 @@ static const char **text_of(arguments *self, flag id) {
     case FLAG_SOURCE:
         return &self->source;
     default:
-        return NULL;
+        return nullptr;
     }
 }
 
@@ -76,13 +76,13 @@ static bool take_backoff(arguments *self, const char *value, error *err) {
 
 static bool take_value(arguments *self, flag id, const char *value, error *err) {
     const char **text = text_of(self, id);
-    if (text != NULL) {
+    if (text != nullptr) {
         *text = value;
         return true;
     }
     if (id == FLAG_LOG_FORMAT) {
         self->log_format = value;
-        return log_format_named(value) != NULL ||
+        return log_format_named(value) != nullptr ||
                error_set(err, "--log-format takes text or json, not \"%s\"", value);
     }
     if (id == FLAG_MAX_BACKOFF) return take_backoff(self, value, err);
@@ -119,11 +119,12 @@ static bool take_flag(arguments *self, char ***at, unsigned allowed, error *err)
         if (!(allowed & spec->id) || strlen(spec->name) != length) continue;
         if (memcmp(spec->name, word, length) != 0) continue;
         self->given |= spec->id;
-        if (spec->value == NULL) {
+        if (spec->value == nullptr) {
             return word[length] == '\0' || error_set(err, "%s takes no value", spec->name);
         }
         const char *value = word[length] == '=' ? word + length + 1 : *++*at;
-        if (value == NULL) return error_set(err, "%s needs %s after it", spec->name, spec->value);
+        if (value == nullptr)
+            return error_set(err, "%s needs %s after it", spec->name, spec->value);
         return take_value(self, spec->id, value, err);
     }
     return error_set(err, "there is no option %.*s", (int)length, word);
@@ -131,15 +132,15 @@ static bool take_flag(arguments *self, char ***at, unsigned allowed, error *err)
 
 bool arguments_parse(arguments *self, char **argv, unsigned allowed, error *err) {
     size_t count = 0;
-    while (argv[count] != NULL) count++;
+    while (argv[count] != nullptr) count++;
     const char *from_environment = getenv("NEAP_DATA");
     *self = (arguments){
         .words = memory_zeroed(count, sizeof(char *)),
         .settings = memory_zeroed(count, sizeof(char *)),
-        .data_directory = from_environment && *from_environment ? from_environment : NULL,
+        .data_directory = from_environment && *from_environment ? from_environment : nullptr,
     };
     bool flags_ended = false;
-    for (char **at = argv; *at != NULL; at++) {
+    for (char **at = argv; *at != nullptr; at++) {
         if (flags_ended || **at != '-' || isdigit((unsigned char)(*at)[1])) {
             self->words[self->word_count++] = *at;
         } else if (strcmp(*at, "--") == 0) {
@@ -167,14 +168,14 @@ exit_status report(const error *err, exit_status status) {
 }
 
 const char *data_directory_of(const arguments *given) {
-    return given->data_directory != NULL ? given->data_directory : ".neap";
+    return given->data_directory != nullptr ? given->data_directory : ".neap";
 }
 
 store *open_pipeline_data(const arguments *given, error *err) {
     const char *directory = data_directory_of(given);
     store *data = store_open(directory, STORE_READ, err);
     bool known = false;
-    if (data != NULL && store_knows(data, given->words[0], &known, err) && !known) {
+    if (data != nullptr && store_knows(data, given->words[0], &known, err) && !known) {
         error_set(
             err,
             "%s has no pipeline \"%s\"; a pipeline is named after its script, without \".lua\"",
@@ -182,5 +183,5 @@ store *open_pipeline_data(const arguments *given, error *err) {
     }
     if (known) return data;
     store_close(data);
-    return NULL;
+    return nullptr;
 }

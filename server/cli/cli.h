@@ -1,7 +1,6 @@
 // The commands, and the arguments that they share.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

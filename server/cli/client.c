@@ -26,12 +26,13 @@ static int reach_server(const char *directory, error *err) {
 
 // In HTTP/1.0 the answer comes in one piece, and ends with the connection.
 static void exchange(int fd, const server_call *call, buffer *answer) {
-    buffer body = {0};
-    buffer request = {0};
+    buffer body = {};
+    buffer request = {};
     json_write_object(&body, &call->members);
     buffer_printf(&request, "%s /v1/pipelines%s%s%s HTTP/1.0\r\nContent-Length: %zu\r\n\r\n%s",
-                  call->method, call->name != NULL ? "/" : "", call->name != NULL ? call->name : "",
-                  call->action != NULL ? call->action : "", body.length, buffer_text(&body));
+                  call->method, call->name != nullptr ? "/" : "",
+                  call->name != nullptr ? call->name : "",
+                  call->action != nullptr ? call->action : "", body.length, buffer_text(&body));
     // If this fails, the answer says why, or its absence does.
     files_write_all(fd, request.data, request.length);
     ssize_t count;
@@ -44,7 +45,7 @@ static void exchange(int fd, const server_call *call, buffer *answer) {
 
 static exit_status report_refusal(json_value answer) {
     json_value kind = json_value_get(answer, "kind");
-    buffer text = {0};
+    buffer text = {};
     error err;
     error_set(&err, "%s", json_value_text(json_value_get(answer, "error"), &text));
     buffer_free(&text);
@@ -55,9 +56,9 @@ static exit_status report_refusal(json_value answer) {
 static exit_status take_answer(const arguments *given, const server_call *call, const char *whole,
                                answer_printer *print) {
     const char *gap = strstr(whole, "\r\n\r\n");
-    const char *body = gap != NULL ? gap + 4 : "";
-    buffer object = {0};
-    json_document text = {0};
+    const char *body = gap != nullptr ? gap + 4 : "";
+    buffer object = {};
+    json_document text = {};
     json_value answer;
     error err;
     exit_status status = EXIT_DONE;
@@ -70,7 +71,7 @@ static exit_status take_answer(const arguments *given, const server_call *call, 
     } else {
         if (given->given & FLAG_JSON) fputs(body, stdout);
         if (!(given->given & FLAG_JSON)) print(answer);
-        if (call->judge != NULL) status = call->judge(answer);
+        if (call->judge != nullptr) status = call->judge(answer);
     }
     json_document_free(&text);
     buffer_free(&object);
@@ -81,12 +82,12 @@ exit_status call_server(const arguments *given, server_call *call, answer_printe
     error err;
     exit_status status;
     int fd = -1;
-    if (call->name != NULL && !check_pipeline_name(call->name, strlen(call->name), &err)) {
+    if (call->name != nullptr && !check_pipeline_name(call->name, strlen(call->name), &err)) {
         status = report(&err, EXIT_USAGE);
     } else if ((fd = reach_server(data_directory_of(given), &err)) < 0) {
         status = report(&err, EXIT_FAILED);
     } else {
-        buffer answer = {0};
+        buffer answer = {};
         exchange(fd, call, &answer);
         close(fd);
         status = take_answer(given, call, buffer_text(&answer), print);

@@ -11,7 +11,7 @@ exit_status command_dead_list(const arguments *given) {
     error err;
     store *data = open_pipeline_data(given, &err);
     bool listed =
-        data != NULL && store_list_letters(data, given->words[0], print_bytes, NULL, &err);
+        data != nullptr && store_list_letters(data, given->words[0], print_bytes, nullptr, &err);
     store_close(data);
     return listed ? EXIT_DONE : report(&err, EXIT_FAILED);
 }
@@ -26,9 +26,10 @@ static bool read_ids(const arguments *given, int64_t *ids, error *err) {
 // Opening it for writing alone would make a data directory where there is none.
 static bool drop(const arguments *given, const int64_t *ids, uint64_t *dropped, error *err) {
     store *known = open_pipeline_data(given, err);
-    store *data = known != NULL ? store_open(data_directory_of(given), STORE_WRITE, err) : NULL;
+    store *data =
+        known != nullptr ? store_open(data_directory_of(given), STORE_WRITE, err) : nullptr;
     store_close(known);
-    bool done = data != NULL &&
+    bool done = data != nullptr &&
                 store_drop_letters(data, given->words[0], ids, given->word_count - 1, dropped, err);
     store_close(data);
     return done;
@@ -55,7 +56,7 @@ static void print_replay(json_value answer) {
     double count = json_value_number(json_value_get(answer, "replayed"));
     printf("replayed %.0f dead letter%s, of which %.0f failed again\n", count,
            count == 1 ? "" : "s", json_value_number(json_value_get(answer, "failed_again")));
-    buffer text = {0};
+    buffer text = {};
     json_value reason = json_value_first(json_value_get(answer, "reasons"));
     for (; reason.node != 0; reason = json_value_next(reason)) {
         text.length = 0;

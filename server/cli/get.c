@@ -5,14 +5,14 @@
 
 exit_status command_get(const arguments *given) {
     error err;
-    buffer key = {0};
-    row_query query = {given->words[0], given->words[1], NULL, print_bytes};
+    buffer key = {};
+    row_query query = {given->words[0], given->words[1], nullptr, print_bytes};
     if (given->word_count > 2) {
         buffer_append_text(&key, given->words[2]);
         query.key = &key;
     }
     store *data = open_pipeline_data(given, &err);
-    bool printed = data != NULL && query_rows(data, &query, &err);
+    bool printed = data != nullptr && query_rows(data, &query, &err);
     store_close(data);
     buffer_free(&key);
     return printed ? EXIT_DONE : report(&err, EXIT_FAILED);

@@ -24,49 +24,49 @@ typedef struct command {
 } command;
 
 static const command COMMANDS[] = {
-    {"run", NULL, "SCRIPT", 1, 1,
+    {"run", nullptr, "SCRIPT", 1, 1,
      FLAG_DATA | FLAG_SET | FLAG_WORKERS | FLAG_FOLLOW | FLAG_FINAL | FLAG_REPLAY | FLAG_FORCE |
          FLAG_VERBOSE,
      command_run, "Read the script's sources to their end",
      "Without --data, each run starts afresh, replaces its output files and prints dead\n"
      "letters on stderr. With it, a run goes on from where the last one ended or crashed,\n"
      "and writes each event to its files exactly once."},
-    {"pipeline", NULL, "NAME", 1, 1, FLAG_DATA | FLAG_LOG_FORMAT | FLAG_WORKERS | FLAG_VERBOSE,
-     command_pipeline, NULL, NULL},
-    {"check", NULL, "SCRIPT", 1, 1, FLAG_DATA | FLAG_SET, command_check,
+    {"pipeline", nullptr, "NAME", 1, 1, FLAG_DATA | FLAG_LOG_FORMAT | FLAG_WORKERS | FLAG_VERBOSE,
+     command_pipeline, nullptr, nullptr},
+    {"check", nullptr, "SCRIPT", 1, 1, FLAG_DATA | FLAG_SET, command_check,
      "Report a script's mistakes, or print its graph",
      "It runs the script's top level, and opens no source or sink."},
-    {"serve", NULL, "[SCRIPT...]", 0, SIZE_MAX,
+    {"serve", nullptr, "[SCRIPT...]", 0, SIZE_MAX,
      FLAG_DATA | FLAG_HTTP | FLAG_LOG_FORMAT | FLAG_MAX_BACKOFF | FLAG_SET | FLAG_WORKERS |
          FLAG_VERBOSE,
      command_serve, "Run the server",
      "It resumes the pipelines that were loaded before, and loads the scripts given. The data\n"
      "directory defaults to .neap, here and for the commands that call the server."},
-    {"load", NULL, "SCRIPT", 1, 1, FLAG_DATA | FLAG_NAME | FLAG_SET | FLAG_FORCE | FLAG_JSON,
+    {"load", nullptr, "SCRIPT", 1, 1, FLAG_DATA | FLAG_NAME | FLAG_SET | FLAG_FORCE | FLAG_JSON,
      command_load, "Start a pipeline in the server, or reload it",
      "It answers once the version is committed. If the script is refused, the old one runs on.\n"
      "Leaving a store or a position unused needs --force."},
-    {"rollback", NULL, "NAME", 1, 1, FLAG_DATA | FLAG_FORCE | FLAG_JSON, command_rollback,
+    {"rollback", nullptr, "NAME", 1, 1, FLAG_DATA | FLAG_FORCE | FLAG_JSON, command_rollback,
      "Go back to the script that the present one replaced",
      "It restores the script, its modules and its parameters, but not state or output."},
-    {"pause", NULL, "NAME", 1, 1, FLAG_DATA | FLAG_JSON, command_pause,
+    {"pause", nullptr, "NAME", 1, 1, FLAG_DATA | FLAG_JSON, command_pause,
      "Commit and stop a pipeline", "It stays paused when the server restarts."},
-    {"resume", NULL, "NAME", 1, 1, FLAG_DATA | FLAG_JSON, command_resume,
+    {"resume", nullptr, "NAME", 1, 1, FLAG_DATA | FLAG_JSON, command_resume,
      "Start a paused, failed or finished pipeline", "It goes on from its last checkpoint."},
-    {"reset", NULL, "NAME --to PLACE", 1, 1,
+    {"reset", nullptr, "NAME --to PLACE", 1, 1,
      FLAG_DATA | FLAG_TO | FLAG_SOURCE | FLAG_CLEAR_STATE | FLAG_JSON, command_reset,
      "Move a paused pipeline's positions",
      "Events that are read again are written again and, without --clear-state, counted again."},
-    {"remove", NULL, "NAME", 1, 1, FLAG_DATA | FLAG_PURGE | FLAG_JSON, command_remove,
+    {"remove", nullptr, "NAME", 1, 1, FLAG_DATA | FLAG_PURGE | FLAG_JSON, command_remove,
      "Stop a pipeline, and take it out of the server",
      "Its state and positions are kept for a later load of that name, unless --purge is given."},
-    {"status", NULL, "[NAME]", 0, 1, FLAG_DATA | FLAG_JSON, command_status,
+    {"status", nullptr, "[NAME]", 0, 1, FLAG_DATA | FLAG_JSON, command_status,
      "Show the pipelines' states, rates, lag and latency",
      "With NAME, it also shows that pipeline's sources and steps."},
-    {"backup", NULL, "FILE", 1, 1, FLAG_DATA, command_backup,
+    {"backup", nullptr, "FILE", 1, 1, FLAG_DATA, command_backup,
      "Copy the store to a new file, while it is in use",
      "To restore it, put the file in an empty data directory as neap.db."},
-    {"get", NULL, "NAME STORE [KEY]", 2, 3, FLAG_DATA | FLAG_JSON, command_get,
+    {"get", nullptr, "NAME STORE [KEY]", 2, 3, FLAG_DATA | FLAG_JSON, command_get,
      "Print one key's committed state, or all rows",
      "Without KEY, each row is a line {\"key\":...,\"value\":...}, in key order. The exit status\n"
      "is 1 if KEY has no row. The data directory defaults to .neap."},
@@ -108,7 +108,7 @@ static int print_usage(FILE *to, const command *one) {
 static void print_overview(FILE *to) {
     fputs("neap runs streams of events through Lua scripts.\n\nUsage:\n", to);
     for (const command *one = COMMANDS; one < COMMANDS + COUNT_OF(COMMANDS); one++) {
-        if (one->summary == NULL) continue;
+        if (one->summary == nullptr) continue;
         fputs("  ", to);
         int width = print_usage(to, one);
         fprintf(to, "%*s%s\n", 29 - width, "", one->summary);
@@ -133,7 +133,7 @@ static exit_status run_command(const command *one, char **argv) {
     error err;
     exit_status status = EXIT_USAGE;
     bool parsed = arguments_parse(&given, argv, one->flags | FLAG_HELP, &err);
-    if (parsed && (given.given & FLAG_HELP) && one->summary != NULL) {
+    if (parsed && (given.given & FLAG_HELP) && one->summary != nullptr) {
         print_help(one);
         status = EXIT_DONE;
     } else if (parsed && given.word_count >= one->least_words &&
@@ -162,8 +162,8 @@ static bool is_help(const char *word) {
 
 // `has_actions` if the first word is a command's, and only the second is wrong.
 static exit_status refuse_command(char **argv, bool has_actions) {
-    const char *action = has_actions ? argv[1] : NULL;
-    if (strstr(argv[0], ".lua") != NULL) {
+    const char *action = has_actions ? argv[1] : nullptr;
+    if (strstr(argv[0], ".lua") != nullptr) {
         log_printf(LOG_ERROR, "a command comes first; try: neap run %s", argv[0]);
     } else {
         log_printf(LOG_ERROR, "there is no command \"%s%s%s\"", argv[0], action ? " " : "",
@@ -174,7 +174,8 @@ static exit_status refuse_command(char **argv, bool has_actions) {
 }
 
 static exit_status dispatch(char **argv) {
-    if (argv[0] != NULL && (strcmp(argv[0], "--version") == 0 || strcmp(argv[0], "version") == 0)) {
+    if (argv[0] != nullptr &&
+        (strcmp(argv[0], "--version") == 0 || strcmp(argv[0], "version") == 0)) {
         puts("neap " NEAP_VERSION);
         return EXIT_DONE;
     }
@@ -184,7 +185,7 @@ static exit_status dispatch(char **argv) {
     for (const command *one = COMMANDS; argv[0] && one < COMMANDS + COUNT_OF(COMMANDS); one++) {
         if (strcmp(one->name, argv[0]) != 0) continue;
         known = true;
-        if (one->summary != NULL && (wants_help || is_help(argv[1]))) {
+        if (one->summary != nullptr && (wants_help || is_help(argv[1]))) {
             print_help(one);
             if (one + 1 == COMMANDS + COUNT_OF(COMMANDS) || strcmp(one[1].name, one->name) != 0) {
                 return EXIT_DONE;
@@ -192,10 +193,11 @@ static exit_status dispatch(char **argv) {
             putchar('\n');
             continue;
         }
-        if (one->action == NULL) return run_command(one, argv + 1);
-        if (argv[1] != NULL && strcmp(one->action, argv[1]) == 0) return run_command(one, argv + 2);
+        if (one->action == nullptr) return run_command(one, argv + 1);
+        if (argv[1] != nullptr && strcmp(one->action, argv[1]) == 0)
+            return run_command(one, argv + 2);
     }
-    if (argv[0] != NULL) return refuse_command(argv, known);
+    if (argv[0] != nullptr) return refuse_command(argv, known);
     print_overview(wants_help ? stdout : stderr);
     return wants_help ? EXIT_DONE : EXIT_USAGE;
 }
@@ -210,7 +212,7 @@ int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN);
     error err;
     const char *fault = getenv("NEAP_FAULT");
-    if (fault != NULL && !fault_arm(fault, &err)) return report(&err, EXIT_USAGE);
+    if (fault != nullptr && !fault_arm(fault, &err)) return report(&err, EXIT_USAGE);
     exit_status status = dispatch(argv + 1);
     if (fflush(stdout) == 0 && !ferror(stdout)) return status;
     error_system(&err, "cannot write to stdout");

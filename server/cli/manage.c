@@ -10,7 +10,7 @@
 #include "engine/script.h"
 
 static void print_state(json_value answer) {
-    buffer line = {0};
+    buffer line = {};
     json_value_text(json_value_get(answer, "name"), &line);
     buffer_append_text(&line, ": ");
     json_value_text(json_value_get(answer, "state"), &line);
@@ -25,7 +25,7 @@ static void add_flag(buffer *members, const arguments *given, flag id, const cha
 }
 
 static bool add_text(buffer *members, const char *name, const char *text, error *err) {
-    return text == NULL || json_write_member(members, name, text) ||
+    return text == nullptr || json_write_member(members, name, text) ||
            error_set(err, "the %s is not UTF-8 text", name);
 }
 
@@ -43,14 +43,14 @@ static bool add_settings(buffer *members, const arguments *given, error *err) {
 
 bool describe_script(const arguments *given, const char *path, char **name, buffer *members,
                      error *err) {
-    *name = given->name != NULL ? text_copy(given->name) : script_name_of(path);
+    *name = given->name != nullptr ? text_copy(given->name) : script_name_of(path);
     if (!check_pipeline_name(*name, strlen(*name), err)) {
-        if (given->name != NULL) return false;
+        if (given->name != nullptr) return false;
         return error_wrap(err, "rename the script, or use `neap load --name`");
     }
-    char *directory = getcwd(NULL, 0);
+    char *directory = getcwd(nullptr, 0);
     bool described =
-        (directory != NULL || error_system(err, "cannot find the working directory")) &&
+        (directory != nullptr || error_system(err, "cannot find the working directory")) &&
         add_text(members, "path", path, err) && add_text(members, "directory", directory, err) &&
         add_settings(members, given, err);
     add_flag(members, given, FLAG_FORCE, "force");
@@ -100,7 +100,7 @@ exit_status command_reset(const arguments *given) {
     error err;
     server_call call = {"POST", given->words[0], "/reset"};
     add_flag(&call.members, given, FLAG_CLEAR_STATE, "clear_state");
-    bool is_valid = (given->to != NULL || error_set(&err, "--to is missing")) &&
+    bool is_valid = (given->to != nullptr || error_set(&err, "--to is missing")) &&
                     add_text(&call.members, "to", given->to, &err) &&
                     add_text(&call.members, "source", given->source, &err);
     return change(given, &call, is_valid, &err);

@@ -20,22 +20,22 @@ static exit_status finish(store *data, bool done, const error *err) {
 }
 
 static bool check_place(const char *option, const char *text, error *err) {
-    return text == NULL || queue_place(text, 1, true, &(uint64_t){0}, err) ||
+    return text == nullptr || queue_place(text, 1, true, &(uint64_t){}, err) ||
            error_wrap(err, "%s", option);
 }
 
 exit_status command_queue_list(const arguments *given) {
     error err;
-    buffer out = {0};
+    buffer out = {};
     store *data = store_open(data_directory_of(given), STORE_READ, &err);
-    bool listed = data != NULL && queue_list(data, given->given & FLAG_JSON, &out, &err) &&
-                  print(NULL, buffer_text(&out), out.length, &err);
+    bool listed = data != nullptr && queue_list(data, given->given & FLAG_JSON, &out, &err) &&
+                  print(nullptr, buffer_text(&out), out.length, &err);
     buffer_free(&out);
     return finish(data, listed, &err);
 }
 
 static void print_receipt(const queue_receipt *stored, bool as_json) {
-    buffer out = {0};
+    buffer out = {};
     if (as_json) {
         queue_write_receipt(&out, stored);
     } else {
@@ -43,7 +43,7 @@ static void print_receipt(const queue_receipt *stored, bool as_json) {
                       stored->count == 1 ? "" : "s");
     }
     if (!as_json && stored->count > 0) {
-        buffer_printf(&out, ", up to %s", eid_format(stored->last_eid, &(eid_text){0}));
+        buffer_printf(&out, ", up to %s", eid_format(stored->last_eid, &(eid_text){}));
     }
     puts(buffer_text(&out));
     buffer_free(&out);
@@ -53,9 +53,9 @@ exit_status command_queue_put(const arguments *given) {
     error err;
     const char *queue = given->words[0];
     if (!queue_check_name(queue, strlen(queue), &err)) return report(&err, EXIT_USAGE);
-    queue_receipt stored = {0};
+    queue_receipt stored = {};
     store *data = store_open(data_directory_of(given), STORE_WRITE, &err);
-    bool done = data != NULL && queue_put_stream(data, queue, STDIN_FILENO, &stored, &err);
+    bool done = data != nullptr && queue_put_stream(data, queue, STDIN_FILENO, &stored, &err);
     if (done || (given->given & FLAG_JSON)) print_receipt(&stored, given->given & FLAG_JSON);
     return finish(data, done, &err);
 }
@@ -69,39 +69,40 @@ exit_status command_queue_read(const arguments *given) {
         return report(&err, EXIT_USAGE);
     }
     store *data = store_open(data_directory_of(given), STORE_READ, &err);
-    return finish(data, data && queue_read(data, given->words[0], &range, print, NULL, &err), &err);
+    return finish(data, data && queue_read(data, given->words[0], &range, print, nullptr, &err),
+                  &err);
 }
 
 exit_status command_queue_trace(const arguments *given) {
     error err;
     const char *eid = given->words[1];
-    if (!eid_bound(eid, true, &(uint64_t){0}, &err)) return report(&err, EXIT_USAGE);
+    if (!eid_bound(eid, true, &(uint64_t){}, &err)) return report(&err, EXIT_USAGE);
     uint64_t limit = given->given & FLAG_LIMIT ? given->limit : QUEUE_TRACED_BY_DEFAULT;
     store *data = store_open(data_directory_of(given), STORE_READ, &err);
-    return finish(data, data && queue_trace(data, given->words[0], eid, limit, print, NULL, &err),
-                  &err);
+    return finish(
+        data, data && queue_trace(data, given->words[0], eid, limit, print, nullptr, &err), &err);
 }
 
 // Opening for writing would make a data directory that is not there.
 static store *open_existing(const char *directory, error *err) {
     store *data = store_open(directory, STORE_READ, err);
-    if (data == NULL) return NULL;
+    if (data == nullptr) return nullptr;
     store_close(data);
     return store_open(directory, STORE_WRITE, err);
 }
 
 exit_status command_queue_trim(const arguments *given) {
     error err;
-    if (given->before == NULL) {
+    if (given->before == nullptr) {
         error_set(&err, "say how far to trim, with --before and an eid, a time or \"latest\"");
     }
-    if (given->before == NULL || !check_place("--before", given->before, &err)) {
+    if (given->before == nullptr || !check_place("--before", given->before, &err)) {
         return report(&err, EXIT_USAGE);
     }
     uint64_t count = 0;
     store *data = open_existing(data_directory_of(given), &err);
-    bool done = data != NULL && queue_trim(data, given->words[0], given->before,
-                                           given->given & FLAG_FORCE, &count, &err);
+    bool done = data != nullptr && queue_trim(data, given->words[0], given->before,
+                                              given->given & FLAG_FORCE, &count, &err);
     if (done && (given->given & FLAG_JSON)) {
         printf("{\"trimmed\":%" PRIu64 "}\n", count);
     } else if (done) {

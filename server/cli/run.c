@@ -52,7 +52,7 @@ static exit_status run(const arguments *given, edition *loaded) {
         .data_directory = given->data_directory,
         .follow = (given->given & FLAG_FOLLOW) != 0 || has_endless_source(loaded->plan),
         .final = (given->given & FLAG_FINAL) != 0,
-        .on_replayed = (given->given & FLAG_REPLAY) != 0 ? on_replayed : NULL,
+        .on_replayed = (given->given & FLAG_REPLAY) != 0 ? on_replayed : nullptr,
         .replay_context = &any_kept,
         .force = (given->given & FLAG_FORCE) != 0,
     };
@@ -64,7 +64,7 @@ static exit_status run(const arguments *given, edition *loaded) {
     if (totals.dead_letters == 0)
         return any_kept && !totals.interrupted ? EXIT_DEAD_LETTERS : EXIT_DONE;
     const char *noun = totals.dead_letters == 1 ? "dead letter" : "dead letters";
-    if (settings.data_directory != NULL) {
+    if (settings.data_directory != nullptr) {
         log_printf(LOG_WARN, "%" PRIu64 " %s; see: neap dead list %s --data %s",
                    totals.dead_letters, noun, loaded->script.name, settings.data_directory);
     } else {
@@ -77,8 +77,8 @@ static exit_status run(const arguments *given, edition *loaded) {
 static exit_status describe(const arguments *given, edition *loaded) {
     (void)given;
     const plan *planned = loaded->plan;
-    buffer text = {0};
-    buffer shown = {0};
+    buffer text = {};
+    buffer shown = {};
     buffer_printf(&text, "pipeline %s\n\n%s", loaded->script.name, planned->graph);
     if (planned->sink_count > 0) buffer_append_text(&text, "\nAfter a crash, with --data:\n");
     for (const endpoint *sink = planned->sinks; sink < planned->sinks + planned->sink_count;
@@ -94,7 +94,7 @@ static exit_status describe(const arguments *given, edition *loaded) {
 
 exit_status command_run(const arguments *given) {
     error err;
-    if ((given->given & FLAG_REPLAY) && given->data_directory == NULL) {
+    if ((given->given & FLAG_REPLAY) && given->data_directory == nullptr) {
         error_set(&err, "--replay needs --data, since that is where dead letters are kept");
     } else if ((given->given & FLAG_FORCE) && !(given->given & FLAG_REPLAY)) {
         error_set(&err, "--force goes with --replay");
@@ -111,11 +111,11 @@ exit_status command_check(const arguments *given) {
 exit_status command_pipeline(const arguments *given) {
     enum { CONTROL_SOCKET = 3 };
     const char *directory = given->data_directory;
-    if (directory == NULL || *directory != '/' || isfdtype(CONTROL_SOCKET, S_IFSOCK) != 1) {
+    if (directory == nullptr || *directory != '/' || isfdtype(CONTROL_SOCKET, S_IFSOCK) != 1) {
         log_printf(LOG_ERROR, "only `neap serve` can start this command");
         return EXIT_USAGE;
     }
-    if (given->log_format != NULL)
+    if (given->log_format != nullptr)
         log_set_layout(log_format_named(given->log_format), given->words[0]);
     return pipeline_serve(given->words[0], directory, given->workers, CONTROL_SOCKET) ? EXIT_DONE
                                                                                       : EXIT_FAILED;

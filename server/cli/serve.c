@@ -32,21 +32,21 @@ exit_status command_serve(const arguments *given) {
     http_address address;
     serve_settings settings = {
         .directory = data_directory_of(given),
-        .monitoring = given->http != NULL ? &address : NULL,
+        .monitoring = given->http != nullptr ? &address : nullptr,
         .scripts = scripts,
         .script_count = given->word_count,
         .max_backoff_ms =
             given->max_backoff_ms > 0 ? given->max_backoff_ms : DEFAULT_MAX_BACKOFF_MS,
         .workers = given->workers,
-        .log_format = given->log_format != NULL ? given->log_format : "text",
+        .log_format = given->log_format != nullptr ? given->log_format : "text",
         .verbose = (given->given & FLAG_VERBOSE) != 0,
     };
     error err;
-    bool is_valid = (given->http == NULL ||
+    bool is_valid = (given->http == nullptr ||
                      http_address_parse(&address, given->http, strlen(given->http), &err) ||
                      error_wrap(&err, "--http")) &&
                     describe_all(given, scripts, &err);
-    if (is_valid) log_set_layout(log_format_named(settings.log_format), NULL);
+    if (is_valid) log_set_layout(log_format_named(settings.log_format), nullptr);
     exit_status status = is_valid ? STATUSES[serve(&settings)] : report(&err, EXIT_USAGE);
     for (size_t i = 0; i < given->word_count; i++) {
         free(scripts[i].name);

@@ -6,7 +6,7 @@
 #include "cli/table.h"
 
 static void add_text(text_table *rows, json_value item, const char *key) {
-    buffer text = {0};
+    buffer text = {};
     table_add(rows, "%s", json_value_text(json_value_get(item, key), &text));
     buffer_free(&text);
 }
@@ -18,7 +18,7 @@ static void add_number(text_table *rows, json_value item, const char *key) {
 // Sources that count in one unit are added up, unless `only` names one.
 static void add_lag(text_table *rows, json_value first, bool only) {
     static const char *const UNITS[] = {"events", "bytes"};
-    buffer text = {0};
+    buffer text = {};
     for (size_t i = 0; i < sizeof UNITS / sizeof *UNITS; i++) {
         double sum = 0;
         for (json_value one = first; one.node != 0; one = json_value_next(one)) {
@@ -57,7 +57,7 @@ static void add_pipeline(text_table *rows, json_value one) {
 
 // It may quote an event, so it is escaped as in the log. Frees the text.
 static void print_note(buffer *text) {
-    buffer lines = {0};
+    buffer lines = {};
     log_append_lines(&lines, "", text->data, text->length);
     printf("\n%s", buffer_text(&lines));
     buffer_free(text);
@@ -66,7 +66,7 @@ static void print_note(buffer *text) {
 
 static void print_last_error(json_value one) {
     if (!json_value_is(json_value_get(one, "last_error"), JSON_STRING)) return;
-    buffer text = {0};
+    buffer text = {};
     json_value_text(json_value_get(one, "name"), &text);
     buffer_append_text(&text, ": last error, at ");
     json_value_text(json_value_get(one, "last_error_time"), &text);
@@ -78,7 +78,7 @@ static void print_last_error(json_value one) {
 static void print_troubles(json_value pipeline) {
     json_value one = json_value_first(json_value_get(pipeline, "troubles"));
     for (; one.node != 0; one = json_value_next(one)) {
-        buffer text = {0};
+        buffer text = {};
         json_value_text(json_value_get(pipeline, "name"), &text);
         buffer_append_text(&text, ": ");
         json_value_text(json_value_get(one, "name"), &text);
@@ -147,6 +147,6 @@ static void print_one(json_value answer) {
 }
 
 exit_status command_status(const arguments *given) {
-    const char *name = given->word_count > 0 ? given->words[0] : NULL;
-    return call_server(given, &(server_call){"GET", name}, name != NULL ? print_one : print_all);
+    const char *name = given->word_count > 0 ? given->words[0] : nullptr;
+    return call_server(given, &(server_call){"GET", name}, name != nullptr ? print_one : print_all);
 }

@@ -26,21 +26,21 @@ typedef struct gate {
 
 pthread_mutex_t client_lock = PTHREAD_MUTEX_INITIALIZER;
 static gate *gates;
-static _Thread_local const atomic_bool *thread_stop;
+static thread_local const atomic_bool *thread_stop;
 
 void client_stop_thread_by(const atomic_bool *is_stopping) {
     thread_stop = is_stopping;
 }
 
 bool caller_thread_is_stopping(void) {
-    return thread_stop != NULL && *thread_stop;
+    return thread_stop != nullptr && *thread_stop;
 }
 
 static gate *find_gate(int32_t number, int32_t tickets) {
     gate *found = gates;
-    while (found != NULL && (found->number != number || found->tickets != tickets))
+    while (found != nullptr && (found->number != number || found->tickets != tickets))
         found = found->next;
-    if (found != NULL) return found;
+    if (found != nullptr) return found;
     found = memory_zeroed(1, sizeof *found);
     *found = (gate){number, tickets, .next = gates};
     TAILQ_INIT(&found->waiting);
@@ -55,7 +55,7 @@ static void submit(client_request *self) {
 
 static void admit(gate *self) {
     client_request *next = TAILQ_FIRST(&self->waiting);
-    if (next == NULL || self->held == self->tickets) return;
+    if (next == nullptr || self->held == self->tickets) return;
     TAILQ_REMOVE(&self->waiting, next, place);
     self->held++;
     next->has_ticket = true;
@@ -83,7 +83,7 @@ caller *caller_new(void) {
     TAILQ_INIT(&self->requests);
     TAILQ_INIT(&self->taken);
     TAILQ_INIT(&self->answered);
-    pthread_cond_init(&self->has_answer, NULL);
+    pthread_cond_init(&self->has_answer, nullptr);
     return self;
 }
 
@@ -94,7 +94,7 @@ void caller_clear(caller *self) {
     TAILQ_FOREACH (one, &self->requests, sibling) {
         if (one->state == REQUEST_GATED) TAILQ_REMOVE(&one->gate->waiting, one, place);
     }
-    for (client_request *next = TAILQ_FIRST(&self->requests); (one = next) != NULL;) {
+    for (client_request *next = TAILQ_FIRST(&self->requests); (one = next) != nullptr;) {
         next = TAILQ_NEXT(one, sibling);
         return_ticket(one);
         if (one->state == REQUEST_SENT) {
@@ -127,15 +127,15 @@ static void lend_tickets(caller *self, const client_request *except) {
 
 void caller_lend_tickets(caller *self) {
     pthread_mutex_lock(&client_lock);
-    lend_tickets(self, NULL);
+    lend_tickets(self, nullptr);
     pthread_mutex_unlock(&client_lock);
 }
 
 static void take_answers(caller *self, client_request *only) {
     struct timespec due = {self->look_up_ms / 1000, self->look_up_ms % 1000 * 1000000};
     pthread_mutex_lock(&client_lock);
-    if (only != NULL && only->state == REQUEST_GATED) lend_tickets(self, only);
-    while (only != NULL ? only->state != REQUEST_ANSWERED : TAILQ_EMPTY(&self->answered)) {
+    if (only != nullptr && only->state == REQUEST_GATED) lend_tickets(self, only);
+    while (only != nullptr ? only->state != REQUEST_ANSWERED : TAILQ_EMPTY(&self->answered)) {
         if (pthread_cond_clockwait(&self->has_answer, &client_lock, CLOCK_MONOTONIC, &due)) break;
     }
     TAILQ_CONCAT(&self->taken, &self->answered, place);
@@ -144,14 +144,14 @@ static void take_answers(caller *self, client_request *only) {
 
 static client_request *find_taken(caller *self, const client_request *only) {
     client_request *one = TAILQ_FIRST(&self->taken);
-    while (only != NULL && one != NULL && one != only) one = TAILQ_NEXT(one, place);
+    while (only != nullptr && one != nullptr && one != only) one = TAILQ_NEXT(one, place);
     return one;
 }
 
 int32_t caller_wait(caller *self, client_request *only) {
     while (clock_steady_ms() < self->look_up_ms) {
         client_request *found = find_taken(self, only);
-        if (found != NULL) {
+        if (found != nullptr) {
             TAILQ_REMOVE(&self->taken, found, place);
             return found->number;
         }
@@ -173,7 +173,7 @@ client_request *request_new(caller *owner, int32_t number, int32_t gate_number, 
     client_request *self = memory_zeroed(1, sizeof *self);
     self->number = number;
     self->owner = owner;
-    self->is_of_worker = thread_stop == NULL;
+    self->is_of_worker = thread_stop == nullptr;
     pthread_mutex_lock(&client_lock);
     if (gate_number != NO_GATE) self->gate = find_gate(gate_number, tickets);
     pthread_mutex_unlock(&client_lock);
@@ -194,7 +194,7 @@ void request_begin(client_request *self, client_target *target, double timeout_m
 
 void request_add(client_request *self, client_type type, const char *text, size_t length,
                  double number) {
-    client_value added = {type, NULL, length, number};
+    client_value added = {type, nullptr, length, number};
     buffer_append(&self->values, &added, sizeof added);
     buffer_append(&self->texts, text, length);
     buffer_append_byte(&self->texts, '\0');
@@ -208,7 +208,7 @@ void request_send(client_request *self) {
         values[i].text = self->texts.data + at;
     }
     pthread_mutex_lock(&client_lock);
-    if (self->gate == NULL || self->has_ticket) {
+    if (self->gate == nullptr || self->has_ticket) {
         submit(self);
     } else {
         self->state = REQUEST_GATED;
@@ -232,7 +232,7 @@ void request_answer(client_request *self) {
 }
 
 const char *request_problem(const client_request *self) {
-    return self->outcome == CALL_DONE ? NULL : self->call.problem.message;
+    return self->outcome == CALL_DONE ? nullptr : self->call.problem.message;
 }
 
 const buffer *request_reply(const client_request *self) {

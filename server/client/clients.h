@@ -1,8 +1,6 @@
 // The process's pools of connections, as the engine sees them. Any thread may call.
 #pragma once
 
-#include <stdbool.h>
-
 typedef void trouble_visitor(void *context, const char *name, const char *text);
 
 // Whether some call waits for a service that cannot be reached.

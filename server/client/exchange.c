@@ -44,9 +44,9 @@ static pool *pool_for(client_target *target) {
 }
 
 static void take_in(request_list *arrived, int64_t now_ms) {
-    for (client_request *one; (one = TAILQ_FIRST(arrived)) != NULL;) {
+    for (client_request *one; (one = TAILQ_FIRST(arrived)) != nullptr;) {
         TAILQ_REMOVE(arrived, one, place);
-        if (one->link != NULL) {
+        if (one->link != nullptr) {
             pool_hear_finish(one->pool, one, now_ms);
         } else {
             one->pool = pool_for(one->target);
@@ -61,7 +61,7 @@ static void take_in(request_list *arrived, int64_t now_ms) {
 static int64_t tend_pools(int64_t now_ms, bool all_are_due, bool closes) {
     int64_t due_ms = INT64_MAX;
     size_t count = 0;
-    for (pool *next = TAILQ_FIRST(&pools), *one; (one = next) != NULL;) {
+    for (pool *next = TAILQ_FIRST(&pools), *one; (one = next) != nullptr;) {
         next = TAILQ_NEXT(one, place);
         if (all_are_due) one->due_ms = now_ms;
         if (one->is_touched || one->has_retired || one->due_ms <= now_ms) pool_tend(one, now_ms);
@@ -79,7 +79,7 @@ static int64_t tend_pools(int64_t now_ms, bool all_are_due, bool closes) {
 
 static void hand_back(void) {
     pthread_mutex_lock(&client_lock);
-    for (client_request *next = TAILQ_FIRST(&answers), *one; (one = next) != NULL;) {
+    for (client_request *next = TAILQ_FIRST(&answers), *one; (one = next) != nullptr;) {
         next = TAILQ_NEXT(one, place);
         request_answer(one);
     }
@@ -106,8 +106,8 @@ static void take_turn(uv_async_t *handle) {
     int64_t due_ms = tend_pools(now_ms, sweeps, closes);
     if (!TAILQ_EMPTY(&answers)) hand_back();
     if (closes && TAILQ_EMPTY(&pools)) {
-        uv_close((uv_handle_t *)&bell, NULL);
-        uv_close((uv_handle_t *)&alarm_clock, NULL);
+        uv_close((uv_handle_t *)&bell, nullptr);
+        uv_close((uv_handle_t *)&alarm_clock, nullptr);
     } else if (due_ms != INT64_MAX) {
         uv_timer_start(&alarm_clock, on_alarm, (uint64_t)(due_ms - now_ms), 0);
     }
@@ -124,7 +124,7 @@ static void start(void) {
     int status = uv_loop_init(&loop);
     if (status == 0) status = uv_async_init(&loop, &bell, take_turn);
     if (status == 0) status = uv_timer_init(&loop, &alarm_clock);
-    if (status == 0) status = -pthread_create(&thread, NULL, run, NULL);
+    if (status == 0) status = -pthread_create(&thread, nullptr, run, nullptr);
     is_running = status == 0;
     if (is_running) return;
     log_printf(LOG_ERROR, "cannot start the thread for look-ups: %s", uv_strerror(status));
@@ -162,7 +162,7 @@ void clients_visit_troubles(trouble_visitor *visit, void *context) {
     const pool *one;
     pthread_mutex_lock(&client_lock);
     TAILQ_FOREACH (one, &pools, place) {
-        if (one->trouble != NULL) visit(context, one->target->name, one->trouble);
+        if (one->trouble != nullptr) visit(context, one->target->name, one->trouble);
     }
     pthread_mutex_unlock(&client_lock);
 }
@@ -171,10 +171,10 @@ static bool has_trouble(size_t least_worker_calls) {
     const pool *one;
     pthread_mutex_lock(&client_lock);
     TAILQ_FOREACH (one, &pools, place) {
-        if (one->trouble != NULL && one->worker_calls >= least_worker_calls) break;
+        if (one->trouble != nullptr && one->worker_calls >= least_worker_calls) break;
     }
     pthread_mutex_unlock(&client_lock);
-    return one != NULL;
+    return one != nullptr;
 }
 
 bool clients_are_troubled(void) {
@@ -191,7 +191,7 @@ void clients_close(void) {
     if (has_thread) uv_async_send(&bell);
     pthread_mutex_unlock(&client_lock);
     if (!has_thread) return;
-    pthread_join(thread, NULL);
+    pthread_join(thread, nullptr);
     uv_loop_close(&loop);
     pthread_mutex_lock(&client_lock);
     is_running = is_closing = false;

@@ -9,7 +9,7 @@ static void *serve(void *argument) {
     pool_link *self = argument;
     for (;;) {
         uv_sem_wait(&self->has_work);
-        if (self->work == NULL) return NULL;
+        if (self->work == nullptr) return nullptr;
         self->class->start(self->client, self->work);
     }
 }
@@ -20,12 +20,12 @@ pool_link *pool_link_open(pool *owner, error *err) {
     self->owner = owner;
     self->class = owner->target->class->client;
     uv_sem_init(&self->has_work, 0);
-    errno = self->class->blocks ? pthread_create(&self->thread, NULL, serve, self) : 0;
+    errno = self->class->blocks ? pthread_create(&self->thread, nullptr, serve, self) : 0;
     if (errno != 0) {
         error_system(err, "cannot start a thread");
         uv_sem_destroy(&self->has_work);
         free(self);
-        return NULL;
+        return nullptr;
     }
     self->client = self->class->open(&self->given);
     return self;
@@ -46,8 +46,8 @@ void pool_link_start(pool_link *self, client_call *call) {
 
 void pool_link_close(pool_link *self) {
     if (self->class->blocks) {
-        hand_over(self, NULL);
-        pthread_join(self->thread, NULL);
+        hand_over(self, nullptr);
+        pthread_join(self->thread, nullptr);
     }
     self->class->close(self->client);
     uv_sem_destroy(&self->has_work);

@@ -33,7 +33,7 @@ static void drop_link(pool *self, pool_link *link) {
 }
 
 void pool_free(pool *self) {
-    for (pool_link *next = TAILQ_FIRST(&self->links), *link; (link = next) != NULL;) {
+    for (pool_link *next = TAILQ_FIRST(&self->links), *link; (link = next) != nullptr;) {
         next = TAILQ_NEXT(link, place);
         pool_link_close(link);
     }
@@ -54,8 +54,10 @@ static void look_again_by(pool *self, int64_t due_ms) {
 // Only its start is logged, since the words may differ with each try.
 static void set_trouble(pool *self, const char *cause) {
     char *earlier = self->trouble;
-    char *text = cause != NULL ? text_format("look-ups wait until it is back: %s", cause) : NULL;
-    if (text != NULL && earlier == NULL) log_printf(LOG_WARN, "%s: %s", self->target->name, text);
+    char *text =
+        cause != nullptr ? text_format("look-ups wait until it is back: %s", cause) : nullptr;
+    if (text != nullptr && earlier == nullptr)
+        log_printf(LOG_WARN, "%s: %s", self->target->name, text);
     pthread_mutex_lock(&client_lock);
     self->trouble = text;
     pthread_mutex_unlock(&client_lock);
@@ -83,14 +85,14 @@ static void note_unreachable(pool *self, const char *cause, int64_t now_ms) {
 static void note_reached(pool *self, pool_link *link) {
     if (!link->has_served) self->backoff_ms = self->reopen_ms = 0;
     link->has_served = true;
-    if (self->trouble == NULL) return;
+    if (self->trouble == nullptr) return;
     log_printf(LOG_INFO, "%s works again", self->target->name);
-    set_trouble(self, NULL);
+    set_trouble(self, nullptr);
 }
 
 static void give_up(client_request *request) {
     error *problem = &request->call.problem;
-    buffer shown = {0};
+    buffer shown = {};
     secret_redact(&shown, problem->message, strlen(problem->message));
     if (request->failures > 1)
         buffer_printf(&shown, " (tried %" PRId64 " times)", request->failures);
@@ -143,7 +145,7 @@ static void judge(client_request *request) {
 
 void pool_hear_finish(pool *self, client_request *request, int64_t now_ms) {
     pool_link *link = request->link;
-    request->link = NULL;
+    request->link = nullptr;
     TAILQ_REMOVE(&self->trying, request, trying);
     judge(request);
     call_outcome outcome = request->outcome;
@@ -165,7 +167,7 @@ void pool_hear_finish(pool *self, client_request *request, int64_t now_ms) {
 
 static void sweep_requests(pool *self, int64_t now_ms) {
     client_request *one;
-    for (client_request *next = TAILQ_FIRST(&self->delayed); (one = next) != NULL;) {
+    for (client_request *next = TAILQ_FIRST(&self->delayed); (one = next) != nullptr;) {
         next = TAILQ_NEXT(one, place);
         if (one->due_ms > now_ms && !one->is_abandoned) {
             look_again_by(self, one->due_ms);
@@ -174,7 +176,7 @@ static void sweep_requests(pool *self, int64_t now_ms) {
         TAILQ_REMOVE(&self->delayed, one, place);
         TAILQ_INSERT_HEAD(&self->queued, one, place);
     }
-    for (client_request *next = TAILQ_FIRST(&self->queued); (one = next) != NULL;) {
+    for (client_request *next = TAILQ_FIRST(&self->queued); (one = next) != nullptr;) {
         next = TAILQ_NEXT(one, place);
         if (!one->is_abandoned) continue;
         TAILQ_REMOVE(&self->queued, one, place);
@@ -193,7 +195,7 @@ static void sweep_requests(pool *self, int64_t now_ms) {
 
 static void sweep_links(pool *self, int64_t now_ms) {
     self->has_retired = false;
-    for (pool_link *next = TAILQ_FIRST(&self->links), *link; (link = next) != NULL;) {
+    for (pool_link *next = TAILQ_FIRST(&self->links), *link; (link = next) != nullptr;) {
         next = TAILQ_NEXT(link, place);
         if (link->call_count > 0) continue;
         if (link->is_retired || now_ms >= link->used_ms + IDLE_LINK_MS) {
@@ -207,15 +209,15 @@ static void sweep_links(pool *self, int64_t now_ms) {
 // After a new link has failed, one at a time finds out whether the service is back.
 static pool_link *find_link(pool *self, int64_t now_ms) {
     pool_link *link = TAILQ_FIRST(&self->links);
-    while (link != NULL && link->is_retired) link = TAILQ_NEXT(link, place);
-    if (link != NULL && link->call_count < link->class->calls_per_link) return link;
-    if (self->link_count >= self->target->links) return NULL;
-    if (now_ms < self->reopen_ms || (self->backoff_ms > 0 && has_link(self, false))) return NULL;
+    while (link != nullptr && link->is_retired) link = TAILQ_NEXT(link, place);
+    if (link != nullptr && link->call_count < link->class->calls_per_link) return link;
+    if (self->link_count >= self->target->links) return nullptr;
+    if (now_ms < self->reopen_ms || (self->backoff_ms > 0 && has_link(self, false))) return nullptr;
     error err;
     link = pool_link_open(self, &err);
-    if (link == NULL) {
+    if (link == nullptr) {
         note_unreachable(self, err.message, now_ms);
-        return NULL;
+        return nullptr;
     }
     TAILQ_INSERT_HEAD(&self->links, link, place);
     self->link_count++;
@@ -236,7 +238,7 @@ static void start_try(pool *self, client_request *request, pool_link *link, int6
     call->reply.bytes.length = 0;
     call->problem.message[0] = '\0';
     call->retry_after_ms = 0;
-    call->data = NULL;
+    call->data = nullptr;
     look_again_by(self, request->due_ms);
     pool_link_start(link, call);
 }
@@ -249,8 +251,9 @@ void pool_tend(pool *self, int64_t now_ms) {
         sweep_requests(self, now_ms);
     }
     if (is_due || self->has_retired) sweep_links(self, now_ms);
-    for (pool_link *link; !TAILQ_EMPTY(&self->queued) && (link = find_link(self, now_ms)) != NULL;)
+    for (pool_link *link;
+         !TAILQ_EMPTY(&self->queued) && (link = find_link(self, now_ms)) != nullptr;)
         start_try(self, TAILQ_FIRST(&self->queued), link, now_ms);
     if (self->reopen_ms > now_ms) look_again_by(self, self->reopen_ms);
-    if (self->trouble != NULL && !pool_has_calls(self)) set_trouble(self, NULL);
+    if (self->trouble != nullptr && !pool_has_calls(self)) set_trouble(self, nullptr);
 }

@@ -18,7 +18,7 @@ client_target *target_new(const char *kind, const char *name) {
 
 void target_add(client_target *self, const char *name, const char *type, const char *text,
                 size_t length, double number) {
-    if (text != NULL) {
+    if (text != nullptr) {
         options_add_text(&self->options, name, option_type_named(type), text, length);
         self->hash += XXH3_64bits(text, length);
     } else {
@@ -33,7 +33,7 @@ bool target_check(client_target *self, error *err) {
     self->links = (size_t)option_number(given, "connections", (double)self->class->client->links);
     if (self->timeout_ms < 1) return error_set(err, "`timeout` must be at least \"1ms\"");
     if (self->links < 1) return error_set(err, "`connections` must be at least 1");
-    return self->class->check == NULL || self->class->check(given, FOR_CLIENT, FORMAT_AUTO, err);
+    return self->class->check == nullptr || self->class->check(given, FOR_CLIENT, FORMAT_AUTO, err);
 }
 
 bool targets_equal(const client_target *a, const client_target *b) {
@@ -47,7 +47,7 @@ client_target *target_share(client_target *self) {
 }
 
 void target_release(client_target *self) {
-    if (self == NULL || --self->users > 0) return;
+    if (self == nullptr || --self->users > 0) return;
     options_free(&self->options);
     free(self->name);
     free(self);

@@ -7,7 +7,7 @@
 
 static void add(client_reply *self, client_type type, double number, const char *text,
                 size_t length) {
-    static const char PADDING[8] = {0};
+    static const char PADDING[8] = {};
     reply_item item = {type, (uint32_t)length, number};
     buffer_append(&self->bytes, &item, sizeof item);
     buffer_append(&self->bytes, text, length);
@@ -15,11 +15,11 @@ static void add(client_reply *self, client_type type, double number, const char 
 }
 
 void reply_null(client_reply *self) {
-    add(self, CLIENT_NULL, 0, NULL, 0);
+    add(self, CLIENT_NULL, 0, nullptr, 0);
 }
 
 void reply_boolean(client_reply *self, bool flag) {
-    add(self, CLIENT_BOOLEAN, flag, NULL, 0);
+    add(self, CLIENT_BOOLEAN, flag, nullptr, 0);
 }
 
 void reply_integer(client_reply *self, int64_t integer) {
@@ -33,7 +33,7 @@ void reply_integer(client_reply *self, int64_t integer) {
 }
 
 void reply_number(client_reply *self, double number) {
-    add(self, CLIENT_NUMBER, number, NULL, 0);
+    add(self, CLIENT_NUMBER, number, nullptr, 0);
 }
 
 void reply_text(client_reply *self, const char *bytes, size_t length) {
@@ -45,13 +45,13 @@ void reply_json(client_reply *self, const char *text, size_t length) {
 }
 
 void reply_list(client_reply *self) {
-    add(self, CLIENT_LIST, 0, NULL, 0);
+    add(self, CLIENT_LIST, 0, nullptr, 0);
 }
 
 void reply_object(client_reply *self) {
-    add(self, CLIENT_OBJECT, 0, NULL, 0);
+    add(self, CLIENT_OBJECT, 0, nullptr, 0);
 }
 
 void reply_end(client_reply *self) {
-    add(self, CLIENT_END, 0, NULL, 0);
+    add(self, CLIENT_END, 0, nullptr, 0);
 }

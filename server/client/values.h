@@ -1,7 +1,6 @@
 // What passes between Lua and a client: a call's arguments, and its reply.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

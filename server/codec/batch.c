@@ -33,7 +33,7 @@ void batch_wrap_last(batch *self, const envelope *facts) {
 void batch_envelope(const batch *self, const record *one, envelope *out) {
     const buffer *all = &self->envelopes;
     if (one->envelope == 0) {
-        *out = (envelope){0};
+        *out = (envelope){};
     } else {
         envelope_unpack(&(value_reader){all->data + one->envelope - 1, all->data + all->length},
                         out);
@@ -61,5 +61,5 @@ void batch_free(batch *self) {
     buffer_free(&self->partition);
     cells_free(&self->columns);
     notes_free(&self->position);
-    *self = (batch){0};
+    *self = (batch){};
 }

@@ -26,18 +26,18 @@ compressor *compressor_new(compression kind, error *err) {
         int status = deflateInit2(&self->gzip, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW,
                                   GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
         if (status == Z_OK) return self;
-    } else if ((self->zstd = ZSTD_createCCtx()) != NULL) {
+    } else if ((self->zstd = ZSTD_createCCtx()) != nullptr) {
         ZSTD_CCtx_setParameter(self->zstd, ZSTD_c_checksumFlag, 1);
         return self;
     }
     free(self);
     error_set(err, "there is no memory for a compressor");
-    return NULL;
+    return nullptr;
 }
 
 void compressor_free(compressor *self) {
-    if (self == NULL) return;
-    if (self->zstd == NULL) deflateEnd(&self->gzip);
+    if (self == nullptr) return;
+    if (self->zstd == nullptr) deflateEnd(&self->gzip);
     ZSTD_freeCCtx(self->zstd);
     free(self);
 }
@@ -74,6 +74,6 @@ static bool write_zstd(ZSTD_CCtx *stream, const char *bytes, size_t length, bool
 
 bool compressor_write(compressor *self, const char *bytes, size_t length, bool end_frame,
                       buffer *out, error *err) {
-    return self->zstd != NULL ? write_zstd(self->zstd, bytes, length, end_frame, out, err)
-                              : write_gzip(&self->gzip, bytes, length, end_frame, out, err);
+    return self->zstd != nullptr ? write_zstd(self->zstd, bytes, length, end_frame, out, err)
+                                 : write_gzip(&self->gzip, bytes, length, end_frame, out, err);
 }

@@ -2,7 +2,6 @@
 // as one stream, so a file may be cut, or added to, wherever one ends.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/buffer.h"

@@ -45,14 +45,14 @@ void cells_clear(cells *self) {
 void cells_free(cells *self) {
     buffer_free(&self->text);
     free(self->ends);
-    *self = (cells){0};
+    *self = (cells){};
 }
 
 // `at` is just past the opening quote. Returns the place past the closing one, or NULL.
 static const char *read_quoted(buffer *out, const char *at, const char *end) {
     for (;;) {
         const char *quote = memchr(at, '"', (size_t)(end - at));
-        if (quote == NULL) return NULL;
+        if (quote == nullptr) return nullptr;
         buffer_append(out, at, (size_t)(quote - at));
         if (quote + 1 == end || quote[1] != '"') return quote + 1;
         buffer_append_byte(out, '"');
@@ -66,7 +66,7 @@ static bool opens_quoted_cell(const char *at, const char *end, char delimiter) {
     if (delimiter != '\t') return true;
     do {
         at = memchr(at + 1, '"', (size_t)(end - at - 1));
-        if (at == NULL) return false;
+        if (at == nullptr) return false;
         at++;
     } while (at < end && *at == '"');
     while (at < end && *at == ' ') at++;
@@ -83,7 +83,8 @@ bool csv_split(cells *out, const char *row, size_t length, char delimiter, error
         }
         if (opens_quoted_cell(at, end, delimiter)) {
             at = read_quoted(&out->text, at + 1, end);
-            if (at == NULL) return error_set(err, "cell %zu has no closing quote", out->count + 1);
+            if (at == nullptr)
+                return error_set(err, "cell %zu has no closing quote", out->count + 1);
             while (at < end && *at == ' ' && delimiter != ' ') at++;
             if (at < end && *at != delimiter) {
                 return error_set(err, "cell %zu goes on after its closing quote", out->count + 1);

@@ -2,7 +2,6 @@
 // a quoted cell; inside that, two quotes stand for one.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -23,12 +23,12 @@ decoder *decoder_new(compression kind, const char *encoding, bool by_marks) {
     self->unpacker.kind = kind;
     self->knows_compression = kind != COMPRESSION_NONE || !by_marks;
     self->encoding = encoding;
-    self->knows_encoding = encoding != NULL || !by_marks;
+    self->knows_encoding = encoding != nullptr || !by_marks;
     return self;
 }
 
 void decoder_free(decoder *self) {
-    if (self == NULL) return;
+    if (self == nullptr) return;
     buffer_free(&self->stored);
     buffer_free(&self->unpacked);
     decompressor_release(&self->unpacker);
@@ -78,13 +78,13 @@ static bool unpack(decoder *self, buffer *out, error *err) {
 static bool convert(decoder *self, buffer *out, bool at_end, error *err) {
     if (!self->knows_encoding) detect_encoding(self, at_end);
     if (!self->knows_encoding) return true;
-    if (self->encoding == NULL) {
+    if (self->encoding == nullptr) {
         buffer_append(out, self->unpacked.data, self->unpacked.length);
         buffer_free(&self->unpacked);
         return true;
     }
-    if (self->converter == NULL) self->converter = transcoder_new(self->encoding, err);
-    if (self->converter == NULL) return false;
+    if (self->converter == nullptr) self->converter = transcoder_new(self->encoding, err);
+    if (self->converter == nullptr) return false;
     transcoder_run(self->converter, &self->unpacked, out, at_end);
     return true;
 }
@@ -94,7 +94,7 @@ bool decoder_run(decoder *self, buffer *out, bool at_end, error *err) {
     if (!self->knows_compression) return true;
     size_t given = out->length;
     for (bool dry = false; !dry && out->length == given;) {
-        bool direct = self->knows_encoding && self->encoding == NULL;
+        bool direct = self->knows_encoding && self->encoding == nullptr;
         buffer *target = direct ? out : &self->unpacked;
         size_t before = target->length;
         if (!unpack(self, target, err)) return false;
@@ -116,7 +116,7 @@ void decoder_rest(decoder *self) {
 
 bool decoder_is_plain(const decoder *self) {
     return self->knows_compression && self->unpacker.kind == COMPRESSION_NONE &&
-           self->knows_encoding && self->encoding == NULL;
+           self->knows_encoding && self->encoding == nullptr;
 }
 
 bool decoder_is_holding(const decoder *self) {

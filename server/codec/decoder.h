@@ -2,8 +2,6 @@
 // One thread uses a decoder at a time.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/buffer.h"
 #include "base/error.h"
 #include "codec/format.h"

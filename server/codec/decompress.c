@@ -13,7 +13,7 @@ static bool create_context(decompressor *self, error *err) {
     if (self->kind == COMPRESSION_GZIP) {
         self->context = memory_zeroed(1, sizeof(z_stream));
         if (inflateInit2(self->context, GZIP_WINDOW) == Z_OK) return true;
-    } else if ((self->context = ZSTD_createDCtx()) != NULL) {
+    } else if ((self->context = ZSTD_createDCtx()) != nullptr) {
         ZSTD_DCtx_setParameter(self->context, ZSTD_d_windowLogMax, ZSTD_WINDOW_LOG);
         return true;
     }
@@ -33,7 +33,7 @@ static bool run_gzip(decompressor *self, ZSTD_inBuffer *in, ZSTD_outBuffer *out,
     if (status == Z_STREAM_END) status = inflateReset(stream);
     if (status == Z_OK || status == Z_BUF_ERROR) return true;
     return error_set(err, "the gzip data is corrupt (%s)",
-                     stream->msg != NULL ? stream->msg : zError(status));
+                     stream->msg != nullptr ? stream->msg : zError(status));
 }
 
 static bool run_zstd(decompressor *self, ZSTD_inBuffer *in, ZSTD_outBuffer *out, error *err) {
@@ -60,7 +60,7 @@ bool decompressor_run(decompressor *self, const buffer *in, size_t *at, buffer *
             while (padded && from.pos < from.size && in->data[from.pos] == '\0') from.pos++;
             if (from.pos == from.size) break;
         }
-        if (self->context == NULL && !create_context(self, err)) return false;
+        if (self->context == nullptr && !create_context(self, err)) return false;
         if (!(self->kind == COMPRESSION_GZIP ? run_gzip : run_zstd)(self, &from, &to, err)) {
             return false;
         }
@@ -72,12 +72,12 @@ bool decompressor_run(decompressor *self, const buffer *in, size_t *at, buffer *
 }
 
 void decompressor_release(decompressor *self) {
-    if (self->context == NULL) return;
+    if (self->context == nullptr) return;
     if (self->kind == COMPRESSION_GZIP) {
         inflateEnd(self->context);
         free(self->context);
     } else {
         ZSTD_freeDCtx(self->context);
     }
-    self->context = NULL;
+    self->context = nullptr;
 }

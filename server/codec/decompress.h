@@ -1,7 +1,6 @@
 // Reads gzip members or zstd frames, both called frames here, as one stream.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/buffer.h"

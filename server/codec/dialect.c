@@ -20,8 +20,9 @@ typedef struct reading {
 static char detect_newline(const csv_sample *sample) {
     const char *text = sample->text;
     bool quoted = false;
-    if (memchr(text, '\n', sample->length) == NULL) {
-        return sample->length > 1 && memchr(text, '\r', sample->length - 1) != NULL ? '\r' : '\n';
+    if (memchr(text, '\n', sample->length) == nullptr) {
+        return sample->length > 1 && memchr(text, '\r', sample->length - 1) != nullptr ? '\r'
+                                                                                       : '\n';
     }
     for (size_t at = 0; at < sample->length; at++) {
         quoted ^= text[at] == '"';
@@ -46,7 +47,7 @@ static reading read_with(const csv_sample *sample, const framing *settings, char
                          char delimiter) {
     csv_dialect dialect = {.delimiter = delimiter, .newline = newline, .spaced = true};
     if (settings->delimiter == '\0' && delimiter != '\t' &&
-        memmem(sample->text, sample->length, (char[]){delimiter, ' '}, 2) != NULL) {
+        memmem(sample->text, sample->length, (char[]){delimiter, ' '}, 2) != nullptr) {
         reading spaced = read_as(sample, settings, dialect);
         if (spaced.shape.filled_width > 1 && !spaced.shape.bare) return spaced;
     }

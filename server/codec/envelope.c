@@ -21,14 +21,14 @@ static void write_bytes(buffer *out, const char *bytes, size_t length) {
 static const char *read_bytes(value_reader *from, uint32_t *length) {
     uint64_t wanted = varint_read(from);
     const char *bytes = value_take_bytes(from, wanted);
-    *length = bytes != NULL ? (uint32_t)wanted : 0;
+    *length = bytes != nullptr ? (uint32_t)wanted : 0;
     return bytes;
 }
 
 void envelope_pack(buffer *out, const envelope *facts) {
     unsigned parts = (facts->is_tombstone ? IS_TOMBSTONE : 0) | (facts->has_time ? HAS_TIME : 0) |
                      (facts->source_ms != 0 ? HAS_SOURCE_TIME : 0) |
-                     (facts->eid != 0 ? HAS_EID : 0) | (facts->key != NULL ? HAS_KEY : 0) |
+                     (facts->eid != 0 ? HAS_EID : 0) | (facts->key != nullptr ? HAS_KEY : 0) |
                      (facts->headers_length > 0 ? HAS_HEADERS : 0) |
                      (facts->lineage_length > 0 ? HAS_LINEAGE : 0) |
                      (facts->has_origin ? HAS_ORIGIN : 0) | (facts->has_window ? HAS_WINDOW : 0);
@@ -44,7 +44,7 @@ void envelope_pack(buffer *out, const envelope *facts) {
         varint_write_signed(out, facts->window_start_ms - facts->time_ms);
         varint_write_signed(out, facts->window_end_ms - facts->time_ms);
     }
-    if (facts->key != NULL) write_bytes(out, facts->key, facts->key_length);
+    if (facts->key != nullptr) write_bytes(out, facts->key, facts->key_length);
     if (parts & HAS_HEADERS) write_bytes(out, facts->headers, facts->headers_length);
     if (parts & HAS_LINEAGE) write_bytes(out, facts->lineage, facts->lineage_length);
 }
@@ -72,13 +72,13 @@ void envelope_unpack(value_reader *from, envelope *out) {
 
 void headers_add(buffer *out, const header_field *field) {
     write_bytes(out, field->name, field->name_length);
-    buffer_append_byte(out, (char)(field->value != NULL));
-    if (field->value != NULL) write_bytes(out, field->value, field->value_length);
+    buffer_append_byte(out, (char)(field->value != nullptr));
+    if (field->value != nullptr) write_bytes(out, field->value, field->value_length);
 }
 
 bool headers_next(value_reader *from, header_field *out) {
     if (from->at == from->end) return false;
-    *out = (header_field){0};
+    *out = (header_field){};
     out->name = read_bytes(from, &out->name_length);
     if (varint_read(from) != 0) out->value = read_bytes(from, &out->value_length);
     return !from->damaged;

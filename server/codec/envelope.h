@@ -2,7 +2,6 @@
 // form is part of the store's format: a change needs a new format version.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -42,7 +42,7 @@ compression compression_of_path(const char *path) {
 format format_of_path(const char *path) {
     size_t length = strlen(path);
     if (compression_of_path(path) != COMPRESSION_NONE) length = (size_t)(strrchr(path, '.') - path);
-    while (length > 0 && strchr("0123456789.-_", path[length - 1]) != NULL) length--;
+    while (length > 0 && strchr("0123456789.-_", path[length - 1]) != nullptr) length--;
     for (size_t i = 0; i < COUNT_OF(EXTENSIONS); i++) {
         if (ends_with(path, length, EXTENSIONS[i].extension)) return EXTENSIONS[i].kind;
     }

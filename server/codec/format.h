@@ -1,7 +1,5 @@
 #pragma once
 
-#include <stdbool.h>
-
 typedef enum format {
     FORMAT_AUTO, // not given: a file's extension decides, and otherwise it is JSON
     FORMAT_JSONL,

@@ -123,5 +123,5 @@ bool frame_csv(framer *self, const char *text, size_t length) {
         return is_header ? take_header(self, text, &row) : skip_title(self, text, &row);
     }
     return frame_emit(self, row.length, row.taken, row.lines,
-                      row.unclosed ? "a quoted cell has no closing quote" : NULL);
+                      row.unclosed ? "a quoted cell has no closing quote" : nullptr);
 }

@@ -32,13 +32,13 @@ static bool skip_blanks(framer *self, const char *text, size_t length) {
 static bool take_punctuation(framer *self, frame_phase next, const char *problem) {
     self->state.phase = next;
     self->state.in_line = true;
-    return problem != NULL ? frame_emit(self, 1, 1, 0, problem) : frame_skip(self, 1, 0);
+    return problem != nullptr ? frame_emit(self, 1, 1, 0, problem) : frame_skip(self, 1, 0);
 }
 
 static frame_phase phase_after(const frame_state *state, const json_extent *value) {
     if (is_in_array(state->phase)) {
         if (value->truncated) return PHASE_ARRAY_CLOSED;
-        return value->problem != NULL ? PHASE_ARRAY_DAMAGED : PHASE_ARRAY_ELEMENT;
+        return value->problem != nullptr ? PHASE_ARRAY_DAMAGED : PHASE_ARRAY_ELEMENT;
     }
     if (state->phase == PHASE_ARRAY_CLOSED) return PHASE_ARRAY_CLOSED;
     bool first_line = state->kind == FORMAT_AUTO && state->phase != PHASE_DOCUMENTS;
@@ -51,14 +51,14 @@ static bool take_value(framer *self, const char *text, size_t length) {
     if (!frame_value(self, text, length, is_in_array(state->phase), &value)) return false;
     const char *problem = value.problem;
     size_t size = value.length;
-    if (problem != NULL && !frame_is_too_long(self, size)) {
+    if (problem != nullptr && !frame_is_too_long(self, size)) {
         while (json_is_blank(text[size - 1])) size--;
     }
     if (state->phase == PHASE_ARRAY_CLOSED) {
         problem =
             "invalid JSON: text follows the array's closing bracket; if each line is an "
             "event, set format = \"jsonl\"";
-    } else if (state->phase == PHASE_ARRAY_ELEMENT && problem == NULL) {
+    } else if (state->phase == PHASE_ARRAY_ELEMENT && problem == nullptr) {
         problem = "invalid JSON: a comma is missing before this element of the array";
     }
     state->phase = phase_after(state, &value);
@@ -77,17 +77,18 @@ bool frame_json(framer *self, const char *text, size_t length) {
     }
     if (json_is_blank(text[0])) return skip_blanks(self, text, length);
     if (text[0] == '[' && (phase == PHASE_START || phase == PHASE_ARRAY_CLOSED)) {
-        return take_punctuation(self, PHASE_ARRAY_OPENED, NULL);
+        return take_punctuation(self, PHASE_ARRAY_OPENED, nullptr);
     }
     if (text[0] == ',' && is_in_array(phase)) {
         bool stray = phase == PHASE_ARRAY_OPENED || phase == PHASE_ARRAY_COMMA;
-        return take_punctuation(self, PHASE_ARRAY_COMMA,
-                                stray ? "invalid JSON: no element comes before this comma" : NULL);
+        return take_punctuation(
+            self, PHASE_ARRAY_COMMA,
+            stray ? "invalid JSON: no element comes before this comma" : nullptr);
     }
     if (text[0] == ']' && is_in_array(phase)) {
         bool stray = phase == PHASE_ARRAY_COMMA;
         return take_punctuation(self, PHASE_ARRAY_CLOSED,
-                                stray ? "invalid JSON: the array ends with a comma" : NULL);
+                                stray ? "invalid JSON: the array ends with a comma" : nullptr);
     }
     return take_value(self, text, length);
 }

@@ -12,8 +12,8 @@ static const char LAID_OUT[] =
 static bool find_line_end(framer *self, const char *text, size_t length) {
     size_t scanned = self->scan.scanned;
     const char *found = memchr(text + scanned, '\n', length - scanned);
-    self->scan.scanned = found != NULL ? (size_t)(found - text) : length;
-    return found != NULL;
+    self->scan.scanned = found != nullptr ? (size_t)(found - text) : length;
+    return found != nullptr;
 }
 
 static size_t without_return(const char *text, size_t length) {
@@ -27,7 +27,7 @@ static bool emit_text(framer *self, const char *text, size_t taken, uint64_t lin
     bool was_given = self->state.phase == PHASE_MID_LINE && length == 0;
     self->state.phase = ended ? PHASE_START : PHASE_MID_LINE;
     if (was_given) return frame_skip(self, taken, lines);
-    return frame_emit(self, length, taken, lines, NULL);
+    return frame_emit(self, length, taken, lines, nullptr);
 }
 
 bool frame_line(framer *self, const char *text, size_t length) {
@@ -61,7 +61,7 @@ bool frame_json_line(framer *self, const char *text, size_t length) {
         return frame_skip(self, taken, ended);
     }
     bool laid_out = size == 1 && (text[0] == '[' || text[0] == '{');
-    return frame_emit(self, size, taken, ended, laid_out ? LAID_OUT : NULL);
+    return frame_emit(self, size, taken, ended, laid_out ? LAID_OUT : nullptr);
 }
 
 typedef enum line_role { LINE_UNKNOWN, LINE_STARTS, LINE_CONTINUES } line_role;
@@ -69,8 +69,8 @@ typedef enum line_role { LINE_UNKNOWN, LINE_STARTS, LINE_CONTINUES } line_role;
 static line_role role_of_line(framer *self, const char *line, size_t available) {
     size_t length = available < MATCHED_BYTES ? available : MATCHED_BYTES;
     const char *end = memchr(line, '\n', length);
-    if (end == NULL && length < MATCHED_BYTES && !frame_is_ending(self)) return LINE_UNKNOWN;
-    if (end != NULL) length = (size_t)(end - line);
+    if (end == nullptr && length < MATCHED_BYTES && !frame_is_ending(self)) return LINE_UNKNOWN;
+    if (end != nullptr) length = (size_t)(end - line);
     if (length >= 3 && memcmp(line, "\xEF\xBB\xBF", 3) == 0) return LINE_STARTS;
     length = without_return(line, length);
     return line_pattern_matches(self->settings->multiline, line, length) ? LINE_STARTS
@@ -100,9 +100,9 @@ bool frame_multiline(framer *self, const char *text, size_t length) {
 }
 
 void frame_drop_returns(batch *out) {
-    for (record *each = out->records; each != NULL && each < out->records + out->count; each++) {
+    for (record *each = out->records; each != nullptr && each < out->records + out->count; each++) {
         char *text = out->data.data + each->start;
-        if (each->problem != 0 || memchr(text, '\r', each->length) == NULL) continue;
+        if (each->problem != 0 || memchr(text, '\r', each->length) == nullptr) continue;
         uint32_t kept = 0;
         for (uint32_t i = 0; i < each->length; i++) {
             if (text[i] != '\r' || i + 1 == each->length || text[i + 1] != '\n') {
@@ -118,5 +118,5 @@ bool frame_whole(framer *self, const char *text, size_t length) {
     self->scan.scanned = length;
     if (self->state.phase == PHASE_DONE || !frame_is_ending(self)) return false;
     self->state.phase = PHASE_DONE;
-    return frame_emit(self, length, length, 0, NULL);
+    return frame_emit(self, length, length, 0, nullptr);
 }

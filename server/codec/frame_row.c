@@ -21,7 +21,7 @@ typedef struct walk {
 
 static size_t find_byte(const char *text, size_t from, size_t to, char byte) {
     const char *found = memchr(text + from, byte, to - from);
-    return found != NULL ? (size_t)(found - text) : to;
+    return found != nullptr ? (size_t)(found - text) : to;
 }
 
 static verdict end_row(const walk *self, size_t taken, uint64_t lines, bool unclosed) {

@@ -48,7 +48,7 @@ static bool may_go_back(const walk *self) {
 
 static verdict find_fault(walk *self, const char *problem) {
     frame_scan *scan = &self->scan;
-    if (scan->json.problem == NULL) scan->json.problem = problem;
+    if (scan->json.problem == nullptr) scan->json.problem = problem;
     if (scan->fallback.length == 0 || !may_go_back(self)) return GO_ON;
     const char *cause = scan->fallback.lines == scan->lines ? scan->json.problem : NO_BRACKET;
     *self->out =
@@ -67,7 +67,7 @@ static bool is_scalar(const char *word, size_t length) {
     if (length == 5 && memcmp(word, "false", 5) == 0) return true;
     for (size_t i = 0; i < length; i++) {
         if (word[i] == '\0' ||
-            strchr(i == 0 ? "-0123456789" : "+-.0123456789Ee", word[i]) == NULL) {
+            strchr(i == 0 ? "-0123456789" : "+-.0123456789Ee", word[i]) == nullptr) {
             return false;
         }
     }
@@ -131,7 +131,7 @@ static verdict walk_line_start(walk *self, char byte) {
     frame_scan *scan = &self->scan;
     scan->json.line_start = false;
     if (!may_start_record(self, byte)) return GO_ON;
-    if (scan->json.problem != NULL) return end_here(self);
+    if (scan->json.problem != nullptr) return end_here(self);
     if (scan->fallback.length == 0 && may_go_back(self)) {
         scan->fallback = (frame_fallback){scan->scanned, scan->lines, scan->json.indent};
     }
@@ -169,7 +169,7 @@ static void walk_blank(frame_scan *scan, char byte) {
     if (byte == '\n') {
         if (scan->lines++ == 0) {
             scan->json.laid_out = scan->json.depth == 1 && json_is_opener(scan->json.last) &&
-                                  scan->json.problem == NULL;
+                                  scan->json.problem == nullptr;
         }
         scan->json.indent = 0;
         scan->json.line_start = true;
@@ -197,7 +197,7 @@ static verdict walk_on(walk *self) {
     frame_scan *scan = &self->scan;
     if (scan->quoted) return walk_string(self);
     bool at_end = scan->scanned == self->length;
-    if (scan->json.depth == 0 && scan->scanned > 0 && scan->json.problem == NULL) {
+    if (scan->json.depth == 0 && scan->scanned > 0 && scan->json.problem == nullptr) {
         bool in_word = !ENDS_WORD[(unsigned char)scan->json.last] && !at_end &&
                        !ENDS_WORD[(unsigned char)self->text[scan->scanned]];
         if (!in_word) return check_what_follows(self);
@@ -221,7 +221,8 @@ static bool give_up(walk *self) {
         return true;
     }
     if (!may_go_back(self)) scan->fallback.length = 0;
-    bool broken_line = scan->json.problem != NULL && scan->json.line_start && !scan->json.laid_out;
+    bool broken_line =
+        scan->json.problem != nullptr && scan->json.line_start && !scan->json.laid_out;
     return self->end != FRAME_MORE && broken_line && !self->in_array && end_here(self) == FOUND;
 }
 

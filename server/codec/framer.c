@@ -11,7 +11,7 @@ enum { COPY_BYTES = 64 << 10 };
 // Room for a record's line end, so that dropping starts only when it is surely over the limit.
 enum { DROP_MARGIN_BYTES = 1024 };
 
-static const framing DEFAULTS = {0};
+static const framing DEFAULTS = {};
 static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
 
 frame_state frame_start(format kind) {
@@ -27,7 +27,7 @@ void frame_state_copy(frame_state *self, const frame_state *from) {
 
 framer *framer_new(const frame_state *state, const framing *settings, const char *name) {
     framer *self = memory_zeroed(1, sizeof *self);
-    self->settings = settings != NULL ? settings : &DEFAULTS;
+    self->settings = settings != nullptr ? settings : &DEFAULTS;
     self->name = text_copy(name);
     self->max_event = self->settings->max_event;
     if (self->max_event == 0) self->max_event = FRAME_DEFAULT_MAX_EVENT;
@@ -37,7 +37,7 @@ framer *framer_new(const frame_state *state, const framing *settings, const char
 }
 
 void framer_free(framer *self) {
-    if (self == NULL) return;
+    if (self == nullptr) return;
     cells_free(&self->state.columns);
     buffer_free(&self->held);
     free(self->name);
@@ -97,7 +97,7 @@ bool frame_emit(framer *self, size_t length, size_t taken, uint64_t lines, const
         self->records_left--;
         if (frame_is_too_long(self, length)) {
             reject_too_long(self, added);
-        } else if (problem != NULL) {
+        } else if (problem != nullptr) {
             batch_reject_last(self->out, problem);
         }
     }
@@ -112,7 +112,7 @@ static frame_step *step_for(const framer *self) {
     case FORMAT_TSV:
         return frame_csv;
     case FORMAT_LINES:
-        return self->settings->multiline != NULL ? frame_multiline : frame_line;
+        return self->settings->multiline != nullptr ? frame_multiline : frame_line;
     case FORMAT_BYTES:
         return frame_whole;
     default:

@@ -7,7 +7,6 @@
 //     framer_cut(framer, out, FRAME_MORE, err);
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

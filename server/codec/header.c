@@ -23,12 +23,12 @@ static void free_name(void *entry) {
 
 static name *find_name(void **tree, const char *text) {
     name **found = tfind(&(name){.text = (char *)text}, tree, compare_names);
-    return found != NULL ? *found : NULL;
+    return found != nullptr ? *found : nullptr;
 }
 
 static name *intern_name(void **tree, const char *text) {
     name *entry = find_name(tree, text);
-    if (entry != NULL) return entry;
+    if (entry != nullptr) return entry;
     entry = memory_zeroed(1, sizeof *entry);
     entry->text = text_copy(text);
     tsearch(entry, tree, compare_names);
@@ -38,7 +38,7 @@ static name *intern_name(void **tree, const char *text) {
 // The size of the space at one end of the text: ASCII, or the no-break space of spreadsheets.
 static size_t space_at(const char *text, size_t length, bool at_end) {
     if (length >= 2 && memcmp(at_end ? text + length - 2 : text, "\xC2\xA0", 2) == 0) return 2;
-    return length > 0 && strchr(" \t\r\n", text[at_end ? length - 1 : 0]) != NULL;
+    return length > 0 && strchr(" \t\r\n", text[at_end ? length - 1 : 0]) != nullptr;
 }
 
 static const char *trimmed(const cells *given, size_t index, buffer *scratch) {
@@ -53,22 +53,22 @@ static const char *trimmed(const cells *given, size_t index, buffer *scratch) {
 
 // The names that the file gives are entered first, so that no made-up name takes one of them.
 static void name_columns(cells *out, const cells *given, size_t width) {
-    void *tree = NULL;
-    buffer text = {0};
+    void *tree = nullptr;
+    buffer text = {};
     size_t count = given->count;
     while (count > width && trimmed(given, count - 1, &text)[0] == '\0') count--;
     for (size_t i = 0; i < count; i++) intern_name(&tree, trimmed(given, i, &text));
     for (size_t i = 0; i < count; i++) {
         bool made_up = trimmed(given, i, &text)[0] == '\0';
         if (made_up) buffer_printf(&text, "column_%zu", i + 1);
-        bool clashes = made_up && find_name(&tree, buffer_text(&text)) != NULL;
+        bool clashes = made_up && find_name(&tree, buffer_text(&text)) != nullptr;
         name *base = intern_name(&tree, buffer_text(&text));
         if (clashes || base->uses++ > 0) {
             size_t suffix = base->uses > 2 ? base->uses : 2;
             do {
                 text.length = 0;
                 buffer_printf(&text, "%s_%zu", base->text, suffix++);
-            } while (find_name(&tree, buffer_text(&text)) != NULL);
+            } while (find_name(&tree, buffer_text(&text)) != nullptr);
             if (!clashes) base->uses = suffix - 1;
             intern_name(&tree, buffer_text(&text));
         }
@@ -80,12 +80,12 @@ static void name_columns(cells *out, const cells *given, size_t width) {
 
 bool header_read(cells *out, const char *row, size_t length, const csv_dialect *dialect,
                  error *err) {
-    if (!utf8_is_valid(row, length) || memchr(row, '\0', length) != NULL) {
+    if (!utf8_is_valid(row, length) || memchr(row, '\0', length) != nullptr) {
         return error_set(err,
                          "it is not UTF-8 text; if the input has another encoding, name it "
                          "with `encoding`, such as \"windows-1252\" or \"UTF-16LE\"");
     }
-    cells given = {0};
+    cells given = {};
     bool split = row_split(&given, row, length, dialect, &(bool){false}, err);
     cells_clear(out);
     if (split) name_columns(out, &given, dialect->width);

@@ -61,7 +61,7 @@ static intake_result fetch(intake *self, buffer *to, size_t wanted, error *err) 
 }
 
 intake_result intake_pull(intake *self, buffer *out, size_t wanted, error *err) {
-    if (self->decoding == NULL) return fetch(self, out, wanted, err);
+    if (self->decoding == nullptr) return fetch(self, out, wanted, err);
     size_t before = out->length;
     if (!decoder_run(self->decoding, out, false, err)) return INTAKE_FAILED;
     if (out->length > before) return INTAKE_MORE;
@@ -72,7 +72,7 @@ intake_result intake_pull(intake *self, buffer *out, size_t wanted, error *err) 
     if (!decoder_run(self->decoding, out, at_end, err)) return INTAKE_FAILED;
     if (decoder_is_plain(self->decoding)) {
         decoder_free(self->decoding);
-        self->decoding = NULL;
+        self->decoding = nullptr;
         return result;
     }
     if (out->length > before || result == INTAKE_MORE) return INTAKE_MORE;
@@ -91,7 +91,7 @@ static intake_result add_stored(const intake *self, fingerprint *print, uint64_t
 }
 
 intake_result intake_jump(intake *self, uint64_t offset, error *err) {
-    self->print = (fingerprint){0};
+    self->print = (fingerprint){};
     self->at = offset;
     uint64_t head = offset < FINGERPRINT_HEAD_BYTES ? offset : FINGERPRINT_HEAD_BYTES;
     uint64_t tail = offset - head > FINGERPRINT_TAIL_BYTES ? offset - FINGERPRINT_TAIL_BYTES : head;
@@ -100,7 +100,7 @@ intake_result intake_jump(intake *self, uint64_t offset, error *err) {
 }
 
 intake_result intake_check_head(const intake *self, error *err) {
-    fingerprint now = {0};
+    fingerprint now = {};
     intake_result result = add_stored(self, &now, 0, self->print.head_length, err);
     return result == INTAKE_MORE && now.head != self->print.head ? INTAKE_DISTURBED : result;
 }

@@ -19,9 +19,9 @@ void json_document_clear(json_document *self) {
     if (self->capacity > KEEP_NODES || self->own_text.capacity > KEEP_BYTES) {
         json_document_free(self);
     }
-    if (self->index != NULL) {
+    if (self->index != nullptr) {
         free(self->index);
-        self->index = NULL;
+        self->index = nullptr;
         self->index_capacity = self->index_count = 0;
     }
     self->count = 0;
@@ -35,7 +35,7 @@ void json_document_free(json_document *self) {
     buffer_free(&self->own_text);
     buffer_free(&self->names);
     buffer_free(&self->key_scratch);
-    *self = (json_document){0};
+    *self = (json_document){};
 }
 
 void json_document_reserve(json_document *self, size_t extra) {
@@ -106,7 +106,7 @@ static json_index_entry *index_place(json_document *self, uint32_t object, const
 }
 
 static void index_put(json_document *self, uint32_t object, uint32_t member) {
-    buffer spare = {0};
+    buffer spare = {};
     size_t length;
     const char *key = steady_key(self, member, &length, &spare);
     json_index_entry *entry = index_place(self, object, key, length);
@@ -174,11 +174,11 @@ static bool may_repeat_keys(const json_node *object) {
 bool json_member_is_live(json_document *self, uint32_t object, uint32_t member) {
     if (self->nodes[member].flags & NODE_REMOVED) return false;
     if (!may_repeat_keys(&self->nodes[object])) return true;
-    buffer spare = {0};
+    buffer spare = {};
     size_t length;
     const char *key = steady_key(self, member, &length, &spare);
     bool live = json_find(self, object, key, length) == member;
-    if (spare.data != NULL) buffer_free(&spare);
+    if (spare.data != nullptr) buffer_free(&spare);
     return live;
 }
 
@@ -198,7 +198,7 @@ uint32_t json_add_member(json_document *self, uint32_t object, const char *key, 
 void json_remove_repeats(json_document *self, uint32_t object, uint32_t member) {
     json_node *nodes = self->nodes;
     if ((nodes[member].flags & NODE_ADDED) || !may_repeat_keys(&nodes[object])) return;
-    buffer spare = {0};
+    buffer spare = {};
     size_t length;
     const char *key = steady_key(self, member, &length, &spare);
     wanted_key wanted = want(key, length);
@@ -206,7 +206,7 @@ void json_remove_repeats(json_document *self, uint32_t object, uint32_t member) 
     for (uint32_t at = nodes[member].previous; at != 0; at = nodes[at].previous, passed++) {
         if (has_key(self, at, wanted)) nodes[at].flags |= NODE_REMOVED;
     }
-    if (spare.data != NULL) buffer_free(&spare);
+    if (spare.data != nullptr) buffer_free(&spare);
     if (passed > LONG_SEARCH_MEMBERS) note_long_search(self, object);
 }
 
@@ -250,7 +250,7 @@ uint32_t json_clone(json_document *self, const json_document *from, uint32_t con
         self->text = self->own_text.data;
     }
     uint32_t copy = self->count++;
-    self->nodes[copy] = (json_node){0};
+    self->nodes[copy] = (json_node){};
     clone_value(&self->nodes[copy], original, shift);
     self->nodes[copy].flags &= NODE_TOUCHED;
     clone_children(self, copy, from, container, shift, shallow);

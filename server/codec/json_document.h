@@ -3,7 +3,6 @@
 // One thread uses a document at a time. A zeroed document is empty and ready.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -20,12 +20,12 @@ static const uint64_t EACH_BYTE = 0x0101010101010101;
 static const uint32_t *fail(walk *self, uint32_t at, const char *problem) {
     self->problem_at = at;
     self->problem = problem;
-    return NULL;
+    return nullptr;
 }
 
 static uint32_t find_backslash(const walk *self, uint32_t from) {
     const char *found = memchr(self->text + from, '\\', self->length - from);
-    return found != NULL ? (uint32_t)(found - self->text) : self->length;
+    return found != nullptr ? (uint32_t)(found - self->text) : self->length;
 }
 
 static bool check_escapes(walk *self, uint32_t end) {
@@ -100,7 +100,7 @@ __attribute__((always_inline)) static inline const uint32_t *walk_value(walk *se
         node->kind = JSON_STRING;
         if (self->backslash >= end) return token + 1;
         node->flags |= NODE_TEXT_ESCAPED;
-        return check_escapes(self, end) ? token + 1 : NULL;
+        return check_escapes(self, end) ? token + 1 : nullptr;
     }
     int kind =
         first > '9' ? word_kind(text + start, end - start) : number_kind(text + start, text + end);
@@ -125,7 +125,7 @@ static inline const uint32_t *close_container(const walk *self, const uint32_t *
 }
 
 static const uint32_t *too_deep(walk *self, const uint32_t *token) {
-    _Static_assert(JSON_MAX_DEPTH == 1000, "the message names the limit");
+    static_assert(JSON_MAX_DEPTH == 1000, "the message names the limit");
     return fail(self, *token, "it is nested more than 1000 deep");
 }
 
@@ -148,10 +148,10 @@ static const uint32_t *walk_object(walk *self, const uint32_t *token, json_node 
         member->key_length = key_end - token[0] - 2;
         if (self->backslash < key_end) {
             member->flags = NODE_KEY_ESCAPED;
-            if (!check_escapes(self, key_end)) return NULL;
+            if (!check_escapes(self, key_end)) return nullptr;
         }
         token = walk_value(self, token + 2, member, depth);
-        if (token == NULL) return NULL;
+        if (token == nullptr) return nullptr;
         if (token == end) return fail(self, self->length, ENDS_EARLY);
     } while (text[*token] == ',');
     if (text[*token] != '}') return fail(self, *token, "expected ',' or '}'");
@@ -168,7 +168,7 @@ static const uint32_t *walk_array(walk *self, const uint32_t *token, json_node *
     do {
         if (++token == end) return fail(self, self->length, ENDS_EARLY);
         token = walk_value(self, token, add_child(self, &last), depth);
-        if (token == NULL) return NULL;
+        if (token == nullptr) return nullptr;
         if (token == end) return fail(self, self->length, ENDS_EARLY);
     } while (text[*token] == ',');
     if (text[*token] != ']') return fail(self, *token, "expected ',' or ']'");
@@ -179,7 +179,7 @@ uint32_t json_parse(json_document *self, json_scanner *scanner, size_t start, si
                     error *err) {
     json_tokens tokens;
     const char *problem = json_scan(scanner, self->text + start, length, &tokens);
-    if (problem != NULL) return error_set(err, "invalid JSON: %s", problem);
+    if (problem != nullptr) return error_set(err, "invalid JSON: %s", problem);
     // A node takes two tokens, unless it is an array that is still open.
     uint32_t open_arrays = tokens.count < JSON_MAX_DEPTH ? tokens.count : JSON_MAX_DEPTH;
     json_document_reserve(self, (tokens.count + open_arrays) / 2 + 2);
@@ -193,11 +193,11 @@ uint32_t json_parse(json_document *self, json_scanner *scanner, size_t start, si
         .count = root + 1,
     };
     state.backslash = find_backslash(&state, 0);
-    self->nodes[root] = (json_node){0};
+    self->nodes[root] = (json_node){};
     const uint32_t *rest = walk_value(&state, tokens.starts, &self->nodes[root], 0);
-    if (rest != NULL && rest != state.tokens_end)
+    if (rest != nullptr && rest != state.tokens_end)
         rest = fail(&state, *rest, "more follows the value");
-    if (rest == NULL) {
+    if (rest == nullptr) {
         return error_set(err, "invalid JSON at byte %u: %s", state.problem_at + 1, state.problem);
     }
     self->count = state.count;
@@ -214,7 +214,7 @@ uint32_t json_parse_copy(json_document *self, json_scanner *scanner, const char 
     uint32_t root = json_parse(self, scanner, start, length, err);
     if (root == 0) return 0;
     const json_node *node = &self->nodes[root];
-    if (memchr(self->text + node->start, '\n', node->end - node->start) == NULL) return root;
+    if (memchr(self->text + node->start, '\n', node->end - node->start) == nullptr) return root;
     // Only now that it is known to be valid: "[1 2]" would become so by losing its space.
     self->count = root;
     own->length = start + json_minify(own->data + start, text, length);

@@ -24,7 +24,7 @@ static inline void inspect(text_traits *traits, uint64_t word) {
 
 // Copies and inspects in overlapping words, so that it never reads past the text's end.
 static inline text_traits copy_inspecting(char *to, const char *text, size_t length) {
-    text_traits traits = {0};
+    text_traits traits = {};
     uint64_t word;
     if (length >= sizeof word) {
         for (size_t at = 0; at < length - sizeof word; at += sizeof word) {
@@ -62,7 +62,7 @@ static inline void write_escaped(buffer *out, const char *text, size_t length, u
         buffer_append(out, text + copied, at - copied);
         copied = at + 1;
         const char *known = memchr(ESCAPED_BYTES, byte, sizeof ESCAPED_BYTES - 1);
-        if (known != NULL) {
+        if (known != nullptr) {
             buffer_append(out, (char[]){'\\', ESCAPE_LETTERS[known - ESCAPED_BYTES]}, 2);
         } else {
             buffer_append_text(out, byte < ' ' ? "\\u00" : "\\udc");
@@ -93,7 +93,7 @@ void json_write_bytes(buffer *out, const char *text, size_t length) {
 
 void json_write_message(buffer *out, const char *text, size_t length) {
     if (json_write_string(out, text, length)) return;
-    buffer mended = {0};
+    buffer mended = {};
     for (size_t at = 0; at < length;) {
         size_t size = 1;
         while (size <= 4 && at + size <= length && !utf8_is_valid(text + at, size)) size++;

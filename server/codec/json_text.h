@@ -1,7 +1,6 @@
 // JSON strings: bytes to their quoted form, and back.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/buffer.h"

@@ -29,13 +29,13 @@ bool json_value_is(json_value self, json_kind kind) {
 }
 
 json_value json_value_get(json_value object, const char *key) {
-    if (!json_value_is(object, JSON_OBJECT)) return (json_value){0};
+    if (!json_value_is(object, JSON_OBJECT)) return (json_value){};
     return (json_value){object.document, json_find(object.document, object.node, key, strlen(key))};
 }
 
 json_value json_value_first(json_value container) {
     if (!json_value_is(container, JSON_ARRAY) && !json_value_is(container, JSON_OBJECT)) {
-        return (json_value){0};
+        return (json_value){};
     }
     return (json_value){container.document, json_first_child(container.document, container.node)};
 }

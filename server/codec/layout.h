@@ -2,7 +2,6 @@
 // a JSON array. Output is any number of (opening, body) pairs, and then one ending.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

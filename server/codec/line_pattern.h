@@ -1,7 +1,6 @@
 // A PCRE2 pattern that lines are tested against. One thread uses it at a time.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/error.h"

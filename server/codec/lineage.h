@@ -2,7 +2,6 @@
 // names. Queues and state store this form, so a change needs a new format version.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -29,9 +29,10 @@ struct reader {
 
 static uint64_t hash_layout(const read_settings *settings) {
     const framing *given = &settings->framing;
-    buffer text = {0};
-    buffer_printf(&text, "%s %d %d %d %llu", format_name(settings->kind), given->multiline != NULL,
-                  given->delimiter, given->headerless, (unsigned long long)given->header_line);
+    buffer text = {};
+    buffer_printf(&text, "%s %d %d %d %llu", format_name(settings->kind),
+                  given->multiline != nullptr, given->delimiter, given->headerless,
+                  (unsigned long long)given->header_line);
     for (size_t i = 0; i < given->names.count; i++) {
         size_t length;
         const char *name = cells_get(&given->names, i, &length);
@@ -106,7 +107,7 @@ reader *reader_new(const read_settings *settings, const char *name, int fd,
 }
 
 void reader_free(reader *self) {
-    if (self == NULL) return;
+    if (self == nullptr) return;
     decoder_free(self->input.decoding);
     framer_free(self->cutter);
     free(self->name);
@@ -160,7 +161,7 @@ static reader_result find_place(reader *self, batch *out, error *err) {
     text->length = 0;
     size_t wanted = self->input.at == 0 ? FINGERPRINT_HEAD_BYTES : BATCH_TARGET_BYTES;
     intake_result result = intake_pull(&self->input, text, wanted, err);
-    if (went_well(result) && self->input.decoding == NULL) {
+    if (went_well(result) && self->input.decoding == nullptr) {
         result = intake_jump(&self->input, self->unchecked, err);
         if (!went_well(result)) return explain(self, result, err);
         *print = self->input.print;
@@ -189,7 +190,7 @@ static intake_result jump_ahead(reader *self, error *err) {
     frame_state state = *framer_state(self->cutter);
     uint64_t target = state.from < self->size ? state.from : self->size;
     bool by_line = state.kind == FORMAT_JSONL || state.kind == FORMAT_LINES;
-    if (!by_line || self->input.decoding != NULL || self->size == INTAKE_STREAM ||
+    if (!by_line || self->input.decoding != nullptr || self->size == INTAKE_STREAM ||
         target <= self->input.at + COUNTED_BYTES) {
         return INTAKE_MORE;
     }
@@ -211,7 +212,7 @@ static reader_result skip_stored(reader *self, batch *out, error *err) {
     intake_result result = intake_pull(&self->input, &out->data, BATCH_TARGET_BYTES, err);
     if (!went_well(result)) return explain(self, result, err);
     reader_result outcome = cut(self, out, FRAME_MORE, err);
-    if (result == INTAKE_DRY || self->input.decoding == NULL) {
+    if (result == INTAKE_DRY || self->input.decoding == nullptr) {
         uint64_t decoded = framer_state(self->cutter)->offset + framer_pending(self->cutter);
         framer_pass_over(self->cutter, result == INTAKE_DRY ? decoded : self->input.size);
         self->skip = 0;
@@ -248,7 +249,7 @@ reader_result reader_read(reader *self, batch *out, error *err) {
     if (self->size == INTAKE_STREAM && self->input.at > before) self->end = FRAME_MORE;
     if (result == INTAKE_MORE) return cut(self, out, FRAME_MORE, err);
 
-    bool mid_frame = self->input.decoding != NULL && decoder_is_holding(self->input.decoding);
+    bool mid_frame = self->input.decoding != nullptr && decoder_is_holding(self->input.decoding);
     frame_end end = self->input.ended ? FRAME_END : self->end;
     reader_result outcome = cut(self, out, mid_frame ? FRAME_MORE : end, err);
     if (outcome != READER_MORE || self->has_backlog) return outcome;
@@ -272,7 +273,7 @@ const intake *reader_intake(const reader *self) {
 
 bool reader_is_holding(const reader *self) {
     const decoder *decoding = self->input.decoding;
-    return framer_is_holding(self->cutter) || (decoding != NULL && decoder_is_holding(decoding));
+    return framer_is_holding(self->cutter) || (decoding != nullptr && decoder_is_holding(decoding));
 }
 
 void reader_peek(const read_settings *settings, const char *name, int fd, uint64_t size,

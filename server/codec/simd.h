@@ -1,7 +1,6 @@
 // The C face of simdjson and of C++'s number conversion.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -12,7 +12,7 @@ static void add_cell(row_shape *row, size_t column, const char *text, size_t len
     while (length > 0 && text[length - 1] == ' ') length--;
     if (length == 0) return;
     if (row->filled++ == 0) {
-        row->prose = memchr(text, ' ', length) != NULL;
+        row->prose = memchr(text, ' ', length) != nullptr;
         row->comment = text[0] == '#';
     }
     row->reach = column + 1;
@@ -31,11 +31,11 @@ static void add_cell(row_shape *row, size_t column, const char *text, size_t len
 
 static row_shape shape_of_row(cells *scratch, const char *text, size_t length,
                               const csv_dialect *dialect) {
-    row_shape row = {0};
+    row_shape row = {};
     error ignored;
     if (!row_split(scratch, text, length, dialect, &row.bare, &ignored)) return row;
     row.cells = scratch->count;
-    row.has_gap = memmem(text, length, (char[]){dialect->delimiter, ' '}, 2) != NULL;
+    row.has_gap = memmem(text, length, (char[]){dialect->delimiter, ' '}, 2) != nullptr;
     for (size_t i = 0; i < scratch->count; i++) {
         size_t size;
         const char *cell = cells_get(scratch, i, &size);
@@ -58,9 +58,9 @@ static bool find_row(const csv_sample *sample, const csv_dialect *dialect, size_
 
 row_shapes row_shapes_read(const csv_sample *sample, const csv_dialect *dialect,
                            uint64_t first_line) {
-    row_shapes rows = {0};
+    row_shapes rows = {};
     size_t capacity = 0;
-    cells scratch = {0};
+    cells scratch = {};
     bool after_blank = false;
     uint64_t line = sample->first_line;
     row_extent extent;

@@ -35,7 +35,7 @@ transcoder *transcoder_new(const char *encoding, error *err) {
     iconv_t converter = encoding[0] != '\0' ? iconv_open("UTF-8", encoding) : (iconv_t)-1;
     if (converter == (iconv_t)-1) {
         error_set(err, "there is no encoding \"%s\"; `iconv -l` lists them", encoding);
-        return NULL;
+        return nullptr;
     }
     transcoder *self = memory_zeroed(1, sizeof *self);
     *self = (transcoder){converter, measure_unit(encoding)};
@@ -43,14 +43,14 @@ transcoder *transcoder_new(const char *encoding, error *err) {
 }
 
 void transcoder_free(transcoder *self) {
-    if (self == NULL) return;
+    if (self == nullptr) return;
     iconv_close(self->converter);
     free(self);
 }
 
 // Returns 0 or errno. With no `from`, it brings out a letter that waits for a possible accent.
 static int convert(transcoder *self, char **from, size_t *left, buffer *out) {
-    size_t room = (from != NULL ? 2 * *left : 0) + ROOM_FOR_A_CHARACTER;
+    size_t room = (from != nullptr ? 2 * *left : 0) + ROOM_FOR_A_CHARACTER;
     char *to = buffer_reserve(out, room);
     int cause = iconv(self->converter, from, left, &to, &room) == (size_t)-1 ? errno : 0;
     out->length = (size_t)(to - out->data);
@@ -71,5 +71,5 @@ void transcoder_run(transcoder *self, buffer *in, buffer *out, bool at_end) {
     }
     if (left > 0) memmove(in->data, from, left);
     in->length = left;
-    if (at_end) convert(self, NULL, NULL, out);
+    if (at_end) convert(self, nullptr, nullptr, out);
 }

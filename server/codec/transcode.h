@@ -1,8 +1,6 @@
 // Turns text of another encoding into UTF-8, with iconv. One thread uses a transcoder at a time.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/buffer.h"
 #include "base/error.h"
 

@@ -22,7 +22,7 @@ bool crews_have_threads(void) {
 }
 
 static void let_go(shared_script *shared) {
-    if (shared == NULL || --shared->user_count > 0) return;
+    if (shared == nullptr || --shared->user_count > 0) return;
     script_free(&shared->script);
     free(shared);
 }
@@ -32,7 +32,7 @@ void crew_take_script(crew *self, const script *next) {
     self->script = memory_zeroed(1, sizeof *self->script);
     self->script->user_count = 1;
     script_copy(&self->script->script, next);
-    for (runner *one = self->runners, *after; one != NULL; one = after) {
+    for (runner *one = self->runners, *after; one != nullptr; one = after) {
         after = one->next;
         if (one->outdated_ms == 0) one->outdated_ms = clock_steady_ms();
         if (one->state == RUNNER_IDLE) crew_dismiss(one);
@@ -65,7 +65,7 @@ void crew_close(crew *self) {
     enum { PARTING_MS = 250 };
     int64_t due_ms = clock_steady_ms() + PARTING_MS;
     pthread_mutex_lock(&self->lock);
-    while (self->runners != NULL) crew_dismiss(self->runners);
+    while (self->runners != nullptr) crew_dismiss(self->runners);
     while (self->thread_count > 0 && clock_steady_ms() < due_ms) crew_wait_until(self, due_ms);
     self->is_closed = true;
     leave(self);
@@ -73,11 +73,11 @@ void crew_close(crew *self) {
 
 // A VM that is kept after an error keeps its variables too.
 static bool make_call(runner *self, overrun *cause, error *err) {
-    if (self->program == NULL) {
+    if (self->program == nullptr) {
         log_mute(true);
         self->program = program_load(&self->script->script, err);
         log_mute(false);
-        if (self->program == NULL) return false;
+        if (self->program == nullptr) return false;
     }
     lua_State *lua = self->program->lua;
     lua_pushstring(lua, self->crew->terms->module);
@@ -87,7 +87,7 @@ static bool make_call(runner *self, overrun *cause, error *err) {
     *cause = vm_guard(lua)->cause;
     if (*cause == OVERRUN_NONE) return false;
     program_free(self->program);
-    self->program = NULL;
+    self->program = nullptr;
     return error_wrap(err, "its function was stopped");
 }
 
@@ -121,18 +121,18 @@ static void *runner_main(void *argument) {
     team->thread_count--;
     all_thread_count--;
     leave(team);
-    return NULL;
+    return nullptr;
 }
 
 static runner *hire(crew *self, error *err) {
     runner *one = memory_zeroed(1, self->terms->runner_size);
     *one = (runner){self, self->script, .next = self->runners};
     pthread_t thread;
-    errno = pthread_create(&thread, NULL, runner_main, one);
+    errno = pthread_create(&thread, nullptr, runner_main, one);
     if (errno != 0) {
         error_system(err, "cannot start a thread");
         free(one);
-        return NULL;
+        return nullptr;
     }
     pthread_detach(thread);
     self->thread_count++;
@@ -143,9 +143,9 @@ static runner *hire(crew *self, error *err) {
 
 runner *crew_call(crew *self, error *err) {
     runner *one = self->runners;
-    while (one != NULL && one->state != RUNNER_IDLE) one = one->next;
-    if (one == NULL) one = hire(self, err);
-    if (one != NULL) one->state = RUNNER_CALLING;
+    while (one != nullptr && one->state != RUNNER_IDLE) one = one->next;
+    if (one == nullptr) one = hire(self, err);
+    if (one != nullptr) one->state = RUNNER_CALLING;
     pthread_cond_broadcast(&self->changed);
     return one;
 }

@@ -1,7 +1,6 @@
 // What lua/neap/custom calls on a runner's thread (crew.h). Each wait starts `timeout` afresh.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "codec/batch.h"

@@ -18,7 +18,7 @@ static const crew_terms TERMS = {"sink", sizeof(sink_runner), sink_runner_clear,
 // From a quarter of the window to all of it.
 static int64_t shortened(int64_t window_ms) {
     uint32_t random = 0;
-    uv_random(NULL, NULL, &random, sizeof random, 0, NULL);
+    uv_random(nullptr, nullptr, &random, sizeof random, 0, nullptr);
     return window_ms - (int64_t)((double)window_ms * 0.75 * random / UINT32_MAX);
 }
 
@@ -32,7 +32,8 @@ static void *open_sink(publisher_host *host, error *err) {
         .batch_events = (uint64_t)option_number(given, "count", DEFAULT_BATCH_EVENTS),
         .window_ms = (int64_t)option_number(given, "window", 0),
         .eager = (size_t)option_number(given, "eager", 0),
-        .grace_ms = option_next(given, "write", NULL) != NULL ? WRITE_GRACE_MS : WINDOW_GRACE_MS,
+        .grace_ms =
+            option_next(given, "write", nullptr) != nullptr ? WRITE_GRACE_MS : WINDOW_GRACE_MS,
         .call_events = UINT64_MAX,
     };
     self->window_end_ms = clock_steady_ms() + shortened(self->window_ms);
@@ -46,7 +47,7 @@ static void take_script(void *publisher, const script *next) {
     custom_sink_close_call(self);
     self->call_events = UINT64_MAX;
     self->wants_call = true;
-    self->retry = (backoff){0};
+    self->retry = (backoff){};
     alert(self);
     pthread_mutex_unlock(&self->crew->lock);
 }
@@ -74,7 +75,7 @@ static bool check_batches(const options *given, option_role role, format kind, e
 }
 
 static bool check_sink(const options *given, option_role role, format kind, error *err) {
-    return (option_next(given, "write", NULL) != NULL ||
+    return (option_next(given, "write", nullptr) != nullptr ||
             error_set(err, "it needs `write`, a function that takes a list of events")) &&
            check_batches(given, role, kind, err);
 }
@@ -99,7 +100,7 @@ static bool check_processor(const options *given, option_role role, format kind,
 
 const connector_class CUSTOM_SINK_CONNECTOR = {
     .kind = "sink",
-    .options = (const option_spec[]){{"write", OPTION_FUNCTION, FOR_SINK}, BATCH_OPTIONS, {0}},
+    .options = (const option_spec[]){{"write", OPTION_FUNCTION, FOR_SINK}, BATCH_OPTIONS, {}},
     .check = check_sink,
     .take_script = take_script,
     .sink = &SINK,
@@ -112,7 +113,7 @@ const connector_class PROCESSOR_CONNECTOR = {
                                      {"window", OPTION_DURATION, FOR_SINK},
                                      {"eager", OPTION_COUNT, FOR_SINK},
                                      BATCH_OPTIONS,
-                                     {0}},
+                                     {}},
     .check = check_processor,
     .take_script = take_script,
     .is_step = true,

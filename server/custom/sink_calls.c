@@ -20,14 +20,14 @@ typedef struct look {
 } look;
 
 void custom_sink_close_call(custom_sink *self) {
-    if (self->open == NULL) return;
+    if (self->open == nullptr) return;
     self->open->was_closed = true;
-    self->open = NULL;
+    self->open = nullptr;
     pthread_cond_broadcast(&self->crew->changed);
 }
 
 static bool has_events(const look *now) {
-    return now->sink->ready.first != NULL || now->sink->fetched < now->box.end;
+    return now->sink->ready.first != nullptr || now->sink->fetched < now->box.end;
 }
 
 // The same events in the same call would pass the same limit again.
@@ -57,7 +57,7 @@ static void note_setback(look *now, const sink_runner *call) {
 
 static void conclude(look *now, sink_runner *call) {
     custom_sink *self = now->sink;
-    if (self->open == call) self->open = NULL;
+    if (self->open == call) self->open = nullptr;
     self->has_called = true;
     self->rewinds |= call->held_count > 0;
     if (call->base.outdated_ms == 0) {
@@ -70,7 +70,7 @@ static void conclude(look *now, sink_runner *call) {
 
 static void review_calls(look *now) {
     custom_sink *self = now->sink;
-    for (runner *one = self->crew->runners, *next; one != NULL; one = next) {
+    for (runner *one = self->crew->runners, *next; one != nullptr; one = next) {
         next = one->next;
         if (one->state == RUNNER_IDLE) continue;
         if (one->state == RUNNER_RETURNED ||
@@ -101,7 +101,7 @@ static void follow_clock(look *now) {
     self->window_end_ms += passed * self->window_ms;
     is_due(self->window_end_ms, now->now_ms, now->due_ms);
     self->wants_call = true;
-    if (self->open != NULL && self->open->began_ms != 0) self->open->is_overdue = true;
+    if (self->open != nullptr && self->open->began_ms != 0) self->open->is_overdue = true;
 }
 
 // Its tokens fill the outbox, so no more can come until it acknowledges them.
@@ -132,12 +132,12 @@ static void start_call_if_wanted(look *now) {
     custom_sink *self = now->sink;
     bool is_wanted = has_events(now) || (self->wants_call && now->box.ending == OUTBOX_GOES_ON) ||
                      (!self->has_called && now->call_count == 0);
-    if (!is_wanted || self->open != NULL || self->rewinds || now->call_count > self->eager ||
+    if (!is_wanted || self->open != nullptr || self->rewinds || now->call_count > self->eager ||
         !is_due(self->retry.due_ms, now->now_ms, now->due_ms)) {
         return;
     }
     sink_runner *call = self->open = (sink_runner *)crew_call(self->crew, &self->trouble);
-    if (call == NULL) {
+    if (call == nullptr) {
         backoff_extend(&self->retry, LEAST_RETRY_MS, MOST_RETRY_MS);
         is_due(self->retry.due_ms, now->now_ms, now->due_ms);
         return;
@@ -157,7 +157,7 @@ static bool settle(look *now) {
     is_due(now->now_ms + WATCH_MS, now->now_ms, now->due_ms);
     now->box.delivered = (uint64_t)done.end;
     now->freed_bytes = (uint64_t)done.weight;
-    self->retry = (backoff){0};
+    self->retry = (backoff){};
     self->idle_returns = 0;
     return true;
 }
@@ -165,20 +165,20 @@ static bool settle(look *now) {
 // Without the lock, since the store may be read.
 static bool fetch(look *now, uint64_t ready_events, size_t ready_bytes, error *err) {
     custom_sink *self = now->sink;
-    batch_list more = {0};
+    batch_list more = {};
     uint64_t first = self->fetched;
     bool is_read = true;
     while (is_read && self->fetched < now->box.end &&
            ready_events + self->fetched - first < 4 * self->batch_events + FEW_READY_EVENTS &&
            ready_bytes + more.bytes < AMPLE_READY_BYTES) {
         held_batch *next = lending_borrow(self->host, self->fetched, err);
-        is_read = next != NULL;
+        is_read = next != nullptr;
         if (is_read) self->fetched += next->facts.count;
         if (is_read) batch_list_add(&more, next);
     }
-    if (more.first == NULL) return is_read;
+    if (more.first == nullptr) return is_read;
     pthread_mutex_lock(&self->crew->lock);
-    while (more.first != NULL) batch_list_add(&self->ready, batch_list_take(&more));
+    while (more.first != nullptr) batch_list_add(&self->ready, batch_list_take(&more));
     self->ready_events += self->fetched - first;
     self->refill_below = self->fetched < now->box.end ? (self->ready_events + 1) / 2 : 0;
     pthread_mutex_unlock(&self->crew->lock);
@@ -189,7 +189,7 @@ static bool fetch(look *now, uint64_t ready_events, size_t ready_bytes, error *e
 static void report(custom_sink *self, bool works) {
     bool has_news = *self->trouble.message != '\0';
     if (!has_news && !(works && self->is_troubled)) return;
-    self->host->report_trouble(self->host, has_news ? self->trouble.message : NULL);
+    self->host->report_trouble(self->host, has_news ? self->trouble.message : nullptr);
     self->is_troubled = has_news;
     *self->trouble.message = '\0';
 }
@@ -208,11 +208,11 @@ manage_result custom_sink_manage(void *publisher, int64_t *due_ms, error *err) {
     now.box.is_full &= !has_settled;
     review_calls(&now);
     follow_clock(&now);
-    if (self->open != NULL && must_close(&now, self->open)) custom_sink_close_call(self);
+    if (self->open != nullptr && must_close(&now, self->open)) custom_sink_close_call(self);
     rewind_if_needed(&now);
     if (self->idle_returns < MOST_IDLE_RETURNS) start_call_if_wanted(&now);
     bool is_at_rest =
-        self->open != NULL && self->open->is_waiting && now.box.delivered == now.box.end;
+        self->open != nullptr && self->open->is_waiting && now.box.delivered == now.box.end;
     uint64_t ready_events = self->ready_events;
     self->refill_below = self->fetched < now.box.end ? (ready_events + 1) / 2 : 0;
     size_t ready_bytes = self->ready.bytes;

@@ -19,7 +19,7 @@ static void take_ready(sink_runner *self, custom_sink *sink) {
     uint64_t allowed = sink->call_events - self->event_count;
     uint64_t most = allowed < sink->batch_events ? allowed : sink->batch_events;
     uint64_t count = 0;
-    while (sink->ready.first != NULL && count < most && taken->bytes < MOST_BATCH_BYTES) {
+    while (sink->ready.first != nullptr && count < most && taken->bytes < MOST_BATCH_BYTES) {
         held_batch *next = sink->ready.first;
         batch_list_add(taken, next->facts.count > most - count
                                   ? held_batch_split(next, most - count)
@@ -42,12 +42,12 @@ static custom_sink *await_events(sink_runner *self) {
     custom_sink *sink = team->owner;
     if (self->began_ms == 0) self->began_ms = clock_steady_ms();
     while (!self->base.is_dismissed && sink->open == self) {
-        if (sink->ready.first != NULL) return sink;
+        if (sink->ready.first != nullptr) return sink;
         if (!self->is_waiting) lending_nudge(sink->host);
         self->is_waiting = true;
         pthread_cond_wait(&team->changed, &team->lock);
     }
-    return NULL;
+    return nullptr;
 }
 
 static void pack_meta(buffer *out, const outgoing *event, bool has_new_head) {
@@ -60,8 +60,8 @@ static void pack_meta(buffer *out, const outgoing *event, bool has_new_head) {
 }
 
 void handed_meta_next(value_reader *from, handed_meta *out) {
-    out->source = varint_read(from) != 0 ? value_take_text(from) : NULL;
-    if (out->source != NULL) out->partition = value_take_text(from);
+    out->source = varint_read(from) != 0 ? value_take_text(from) : nullptr;
+    if (out->source != nullptr) out->partition = value_take_text(from);
     envelope_unpack(from, &out->facts);
 }
 
@@ -71,7 +71,7 @@ static void fill_handout(sink_runner *self, bool wants_metas) {
     double first = (double)load->batches.first->facts.first;
     out->span = (span){first, first};
     load->count = out->metas.length = 0;
-    for (held_batch *one = load->batches.first; one != NULL; one = one->next) {
+    for (held_batch *one = load->batches.first; one != nullptr; one = one->next) {
         held_batch_unpack(one, load);
         out->span.end += (double)one->facts.count;
         out->span.weight += (double)one->facts.weight;
@@ -83,7 +83,7 @@ static void fill_handout(sink_runner *self, bool wants_metas) {
     for (size_t i = 0; i < load->count; i++) {
         const outgoing *event = &load->events[i];
         out->events[i] =
-            (handed_event){event->facts.is_tombstone ? NULL : event->payload,
+            (handed_event){event->facts.is_tombstone ? nullptr : event->payload,
                            (int32_t)event->length, event->head->format == FORMAT_VALUES};
         if (event->facts.source_ms < earliest_ms) earliest_ms = event->facts.source_ms;
         if (wants_metas) pack_meta(&out->metas, event, i == 0 || event->head != event[-1].head);
@@ -97,10 +97,10 @@ const handout *sink_await_batch(runner *caller, bool wants_metas) {
     pthread_mutex_lock(&caller->crew->lock);
     custom_sink *sink = await_events(self);
     self->is_waiting = false;
-    if (sink != NULL) take_ready(self, sink);
+    if (sink != nullptr) take_ready(self, sink);
     pthread_mutex_unlock(&caller->crew->lock);
     caller->program->stage.progress++;
-    if (sink == NULL) return NULL;
+    if (sink == nullptr) return nullptr;
     fill_handout(self, wants_metas);
     return &self->handout;
 }

@@ -19,7 +19,7 @@ static const crew_terms TERMS = {"source", sizeof(source_runner), source_runner_
 
 static uint64_t noted_number(const notes *list, const char *key) {
     const char *text = notes_get(list, key);
-    return text != NULL ? strtoull(text, NULL, 10) : 0;
+    return text != nullptr ? strtoull(text, nullptr, 10) : 0;
 }
 
 static void note_number(notes *list, const char *key, uint64_t number) {
@@ -33,7 +33,7 @@ static void resume(custom_source *self, const notes *saved) {
         if (strcmp(one.key, "position") == 0) buffer_append(&self->position, one.value, one.length);
     }
     self->event_count = noted_number(saved, "events");
-    if (notes_get(saved, "unacked") != NULL) source_expect_ack(self);
+    if (notes_get(saved, "unacked") != nullptr) source_expect_ack(self);
     self->committed_receipt = self->last_receipt;
 }
 
@@ -51,17 +51,17 @@ static void *open_source(connector_host *host, error *err) {
     *self = (custom_source){
         .host = host,
         .crew = crew_new(&TERMS, self, host),
-        .has_ack = option_next(host->options, "ack", NULL) != NULL,
+        .has_ack = option_next(host->options, "ack", nullptr) != nullptr,
         .poll_ms = (int64_t)option_number(host->options, "poll", DEFAULT_POLL_MS),
         .answered_ms = clock_steady_ms(),
         .wake_ms = CREW_NEVER_MS,
     };
     resume(self, &host->saved);
-    errno = pthread_create(&self->foreman, NULL, source_foreman_main, self);
+    errno = pthread_create(&self->foreman, nullptr, source_foreman_main, self);
     if (errno == 0) return self;
     error_system(err, "cannot start a thread");
     free_source(self);
-    return NULL;
+    return nullptr;
 }
 
 static void close_source(void *source) {
@@ -70,7 +70,7 @@ static void close_source(void *source) {
     self->is_closing = true;
     source_alert(self);
     pthread_mutex_unlock(&self->crew->lock);
-    pthread_join(self->foreman, NULL);
+    pthread_join(self->foreman, nullptr);
     free_source(self);
 }
 
@@ -78,7 +78,8 @@ static void set_layout(const connector_host *host, batch *out) {
     out->format = host->format == FORMAT_JSONL ? FORMAT_JSON : host->format;
     out->delimiter =
         *option_text(host->options, "delimiter", out->format == FORMAT_TSV ? "\t" : ",");
-    for (const option *one = NULL; (one = option_next(host->options, "columns", one)) != NULL;) {
+    for (const option *one = nullptr;
+         (one = option_next(host->options, "columns", one)) != nullptr;) {
         cells_add(&out->columns, one->text, one->length);
     }
 }
@@ -105,7 +106,7 @@ static read_result explain_silence(custom_source *self) {
     if (self->has_ended) return READ_END;
     self->is_awaited = true;
     if (self->stop_ms != 0) {
-        return source_reader(self) == NULL || is_due(self->stop_ms, now_ms, &self->wake_ms)
+        return source_reader(self) == nullptr || is_due(self->stop_ms, now_ms, &self->wake_ms)
                    ? READ_END
                    : READ_BUSY;
     }
@@ -167,9 +168,9 @@ static bool finish(void *source, int64_t most_ms) {
         crew_wait_until(self->crew, due_ms);
     bool is_done = self->acked_receipt == self->committed_receipt;
     bool has_acked = is_done && self->acked_receipt > 0;
-    bool is_stuck = source_reader(self) != NULL;
+    bool is_stuck = source_reader(self) != nullptr;
     pthread_mutex_unlock(&self->crew->lock);
-    notes changes = {0};
+    notes changes = {};
     notes_remove(&changes, "unacked");
     if (has_acked) self->host->save(self->host, &changes, &(error){""});
     notes_free(&changes);
@@ -180,7 +181,7 @@ static void take_script(void *source, const script *next) {
     custom_source *self = source;
     pthread_mutex_lock(&self->crew->lock);
     crew_take_script(self->crew, next);
-    for (size_t i = 0; i < COUNT_OF(self->duties); i++) self->duties[i].pause = (backoff){0};
+    for (size_t i = 0; i < COUNT_OF(self->duties); i++) self->duties[i].pause = (backoff){};
     self->has_ended = false;
     source_alert(self);
     pthread_mutex_unlock(&self->crew->lock);
@@ -188,7 +189,7 @@ static void take_script(void *source, const script *next) {
 
 static bool seek(const connector_host *host, int64_t to_ms, notes *out, error *err) {
     program *loaded = program_load(host->script, err);
-    if (loaded == NULL) return false;
+    if (loaded == nullptr) return false;
     lua_State *lua = loaded->lua;
     lua_pushliteral(lua, "seek");
     lua_pushstring(lua, host->name);
@@ -196,7 +197,7 @@ static bool seek(const connector_host *host, int64_t to_ms, notes *out, error *e
     if (to_ms != RESET_LATEST) lua_pushnumber(lua, (double)to_ms);
     bool is_found = vm_call(lua, "serve", 3, 1, err);
     size_t length;
-    const char *found_bytes = is_found ? lua_tolstring(lua, -1, &length) : NULL;
+    const char *found_bytes = is_found ? lua_tolstring(lua, -1, &length) : nullptr;
     if (is_found) notes_set(out, "position", found_bytes, length);
     program_free(loaded);
     return is_found;
@@ -204,17 +205,17 @@ static bool seek(const connector_host *host, int64_t to_ms, notes *out, error *e
 
 static bool reset(connector_host *host, int64_t to_ms, notes *out, error *err) {
     if (to_ms == RESET_EARLIEST) return true;
-    if (option_next(host->options, "seek", NULL) != NULL) return seek(host, to_ms, out, err);
+    if (option_next(host->options, "seek", nullptr) != nullptr) return seek(host, to_ms, out, err);
     return error_set(err, "without a `seek` function, it can only be reset to earliest");
 }
 
 static bool check(const options *given, option_role role, format kind, error *err) {
     (void)role;
-    if (option_next(given, "read", NULL) == NULL)
+    if (option_next(given, "read", nullptr) == nullptr)
         return error_set(err, "it needs `read`, a function that returns events and a position");
     if (option_number(given, "poll", 1) < 1)
         return error_set(err, "`poll` must be at least \"1ms\"");
-    options rules = {0};
+    options rules = {};
     options_copy(&rules, given);
     // An event is one row, so no header comes first.
     if (format_has_columns(kind)) options_add_number(&rules, "header", OPTION_BOOLEAN, 0);
@@ -244,7 +245,7 @@ const connector_class CUSTOM_SOURCE_CONNECTOR = {
                                      {"poll", OPTION_DURATION, FOR_SOURCE},
                                      {"columns", OPTION_TEXT_LIST, FOR_SOURCE},
                                      {"delimiter", OPTION_TEXT, FOR_SOURCE},
-                                     {0}},
+                                     {}},
     .check = check,
     .take_script = take_script,
     .source = &SOURCE,

@@ -82,11 +82,11 @@ static void finish_turn(custom_source *self, source_runner *caller, bool has_end
     if (caller->turn == TURN_READ) finish_read(self, &caller->desk, has_ended);
     if (caller->turn == TURN_ACK) finish_ack(self);
     bool polls = caller->turn == TURN_READ && self->is_caught_up;
-    if (done->trouble != NULL || !polls) done->pause = (backoff){0};
+    if (done->trouble != nullptr || !polls) done->pause = (backoff){};
     if (polls) backoff_extend(&done->pause, LEAST_POLL_MS, self->poll_ms);
-    if (done->trouble != NULL) source_alert(self);
+    if (done->trouble != nullptr) source_alert(self);
     free(done->trouble);
-    done->trouble = NULL;
+    done->trouble = nullptr;
 }
 
 static bool may_read(const custom_source *self) {

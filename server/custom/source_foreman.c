@@ -23,7 +23,7 @@ void source_wake(custom_source *self) {
 // A failure between two turns, as when the script cannot be loaded, counts as one of `read`.
 static void note_failure(custom_source *self, source_turn turn, const error *cause) {
     duty *failed = &self->duties[turn == TURN_ACK ? TURN_ACK : TURN_READ];
-    if (failed->trouble == NULL) failed->pause = (backoff){0};
+    if (failed->trouble == nullptr) failed->pause = (backoff){};
     free(failed->trouble);
     failed->trouble = text_format("%s%s", turn == TURN_ACK ? "ack: " : "", cause->message);
     backoff_extend(&failed->pause, LEAST_RETRY_MS, MOST_RETRY_MS);
@@ -46,7 +46,7 @@ static int64_t conclude(custom_source *self, source_runner *call) {
 static void keep_calling(custom_source *self, int64_t *start_ms, int64_t *due_ms) {
     int64_t now_ms = clock_steady_ms();
     runner *one = self->crew->runners;
-    if (one != NULL && one->state != RUNNER_IDLE) {
+    if (one != nullptr && one->state != RUNNER_IDLE) {
         if (one->state == RUNNER_CALLING &&
             (one->outdated_ms == 0 || !is_due(one->outdated_ms + GRACE_MS, now_ms, due_ms))) {
             return;
@@ -56,7 +56,7 @@ static void keep_calling(custom_source *self, int64_t *start_ms, int64_t *due_ms
     if (!is_due(*start_ms, now_ms, due_ms)) return;
     error err;
     source_runner *call = (source_runner *)crew_call(self->crew, &err);
-    if (call != NULL) {
+    if (call != nullptr) {
         call->turn = TURN_LEAVE;
         return;
     }
@@ -68,9 +68,9 @@ static void keep_calling(custom_source *self, int64_t *start_ms, int64_t *due_ms
 static char *describe_trouble(const custom_source *self) {
     const char *of_read = self->duties[TURN_READ].trouble;
     const char *of_ack = self->duties[TURN_ACK].trouble;
-    if (of_read != NULL && of_ack != NULL) return text_format("%s; %s", of_read, of_ack);
-    const char *only = of_read != NULL ? of_read : of_ack;
-    return only != NULL ? text_copy(only) : NULL;
+    if (of_read != nullptr && of_ack != nullptr) return text_format("%s; %s", of_read, of_ack);
+    const char *only = of_read != nullptr ? of_read : of_ack;
+    return only != nullptr ? text_copy(only) : nullptr;
 }
 
 void *source_foreman_main(void *argument) {
@@ -96,5 +96,5 @@ void *source_foreman_main(void *argument) {
         pthread_mutex_lock(&self->crew->lock);
     }
     pthread_mutex_unlock(&self->crew->lock);
-    return NULL;
+    return nullptr;
 }

@@ -57,7 +57,7 @@ typedef struct custom_source {
 // With the lock. The runner that is in a call of `read`, or NULL.
 static inline runner *source_reader(const custom_source *self) {
     runner *one = self->crew->runners;
-    return one != NULL && ((source_runner *)one)->turn == TURN_READ ? one : NULL;
+    return one != nullptr && ((source_runner *)one)->turn == TURN_READ ? one : nullptr;
 }
 
 // source_desk.c

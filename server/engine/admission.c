@@ -33,7 +33,7 @@ static void list_uses(const plan *planned, notes *out) {
         add_use(out, &planned->sources[i], FOR_SOURCE);
     for (const endpoint *sink = planned->sinks; sink < planned->sinks + planned->sink_count;
          sink++) {
-        if (sink->connector->sink->publisher != NULL) add_use(out, sink, FOR_SINK);
+        if (sink->connector->sink->publisher != nullptr) add_use(out, sink, FOR_SINK);
     }
 }
 
@@ -51,7 +51,7 @@ static bool holds_something(const control *self, const note *use, bool *holds, e
     bool may_drain = self->reload.stage == RELOAD_PREPARING && !self->reload.paused;
     if (is_outbox(use)) return outboxes_hold_events(home, use->key, may_drain, holds, err);
     stored_keyspace stored = {.empty = true};
-    notes saved = {0};
+    notes saved = {};
     bool read = is_store(use)
                     ? store_find_keyspace(home->store, home->name, use->value, &stored, err)
                     : store_load_notes(home->store, home->name, use->key, &saved, err);
@@ -62,12 +62,12 @@ static bool holds_something(const control *self, const note *use, bool *holds, e
 
 static bool check_nothing_left(control *self) {
     reload *change = &self->reload;
-    buffer left = {0};
+    buffer left = {};
     note use;
     bool read = true;
     for (size_t cursor = 0; read && notes_next(&change->used_before, &cursor, &use);) {
         bool holds = false;
-        if (notes_get(&change->next->script.version.uses, use.key) != NULL) continue;
+        if (notes_get(&change->next->script.version.uses, use.key) != nullptr) continue;
         read = holds_something(self, &use, &holds, &change->reason);
         if (!holds) continue;
         buffer_printf(&left, "%sthe %s \"%s\"", left.length > 0 ? " and " : "",
@@ -89,7 +89,7 @@ static bool check_nothing_left(control *self) {
 static bool has_relative_path(const endpoint *planned) {
     const options *given = &planned->options;
     if (*option_text(given, "dir", "") == '/') return false;
-    for (const option *path = NULL; (path = option_next(given, "path", path)) != NULL;) {
+    for (const option *path = nullptr; (path = option_next(given, "path", path)) != nullptr;) {
         if (path->type == OPTION_FUNCTION || *path->text != '/') return true;
     }
     return false;
@@ -118,7 +118,7 @@ static bool check_same_file(control *self, const endpoint *planned, option_role 
 static bool check_directory(control *self, const char *before) {
     const edition *next = self->reload.next;
     const plan *planned = next->plan;
-    if (self->reload.force || before == NULL || access(before, F_OK) != 0 ||
+    if (self->reload.force || before == nullptr || access(before, F_OK) != 0 ||
         files_are_same(before, next->script.version.directory)) {
         return true;
     }
@@ -217,9 +217,9 @@ static bool move_positions(control *self) {
 bool admission_prepare(control *self) {
     reload *change = &self->reload;
     pipeline_home *home = &self->home;
-    script_version present = {0};
+    script_version present = {};
     int64_t highest = 0;
-    bool read = (home->store != NULL || home_open_store(home, &change->reason)) &&
+    bool read = (home->store != nullptr || home_open_store(home, &change->reason)) &&
                 store_version_numbers(home->store, home->name, &present.number, &highest,
                                       &change->reason) &&
                 (present.number == 0 || store_get_version(home->store, home->name, present.number,

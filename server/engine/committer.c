@@ -38,7 +38,7 @@ static bool cut(pipeline *self, checkpoint *point, checkpoint_reason reason, err
     buffer_free(&point->dead_letters);
     point->dead_letters = self->dead_letters;
     point->dead_letter_count = self->dead_letter_count;
-    self->dead_letters = (buffer){0};
+    self->dead_letters = (buffer){};
     self->dead_letter_count = 0;
     replay_cut(self);
     for (size_t i = 0; i < self->plan->sink_count; i++) {
@@ -86,7 +86,7 @@ static bool write_checkpoint(pipeline *self, checkpoint *point, error *err) {
     }
     for (size_t i = 0; written && i < self->plan->sink_count; i++) {
         const sink_class *class = self->sinks[i].link->sink;
-        written = class->transact == NULL || class->transact(self->sinks[i].connector, err);
+        written = class->transact == nullptr || class->transact(self->sinks[i].connector, err);
     }
     return written;
 }
@@ -97,7 +97,7 @@ static bool store_checkpoint(pipeline *self, checkpoint *point, error *err) {
                    any_notes(point->positions, self->plan->source_count) ||
                    any_notes(point->marks, self->plan->sink_count) ||
                    any_notes(point->columns, self->plan->sink_count);
-    if (self->store == NULL || !changed) return true;
+    if (self->store == nullptr || !changed) return true;
     point->is_stored = true;
     if (!store_begin(self->store, err)) return false;
     if (!write_checkpoint(self, point, err)) {
@@ -121,7 +121,8 @@ static bool make_durable(pipeline *self, checkpoint *point, error *err) {
     for (size_t i = 0; i < self->plan->source_count; i++) {
         const port *source = &self->sources[i];
         const source_class *class = source->endpoint->connector->source;
-        if (class->stored != NULL && self->store != NULL && any_notes(&point->positions[i], 1))
+        if (class->stored != nullptr && self->store != nullptr &&
+            any_notes(&point->positions[i], 1))
             class->stored(source->connector, &point->positions[i]);
         if (point->receipts[i] != 0) class->committed(source->connector, point->receipts[i]);
     }
@@ -147,7 +148,7 @@ static bool commit(pipeline *self, checkpoint *point, error *err) {
 }
 
 static bool needs_barrier(const pipeline *self) {
-    return self->store != NULL && self->keeper.store != NULL;
+    return self->store != nullptr && self->keeper.store != nullptr;
 }
 
 static bool can_cut(const pipeline *self, bool is_barrier) {
@@ -159,10 +160,10 @@ static bool can_cut(const pipeline *self, bool is_barrier) {
 // A wake-up each second would be most of what an idle pipeline costs.
 static bool may_rest(const pipeline *self) {
     for (const port *sink = self->sinks; sink < self->sinks + self->plan->sink_count; sink++) {
-        if (sink->link->sink->prepare != NULL && !sink->link->host.rests) return false;
+        if (sink->link->sink->prepare != nullptr && !sink->link->host.rests) return false;
     }
     return self->working_count > 0 && !self->uncommitted && !self->commit_soon &&
-           !self->is_awaited && self->next_edition == NULL && self->keeper.journaled_count == 0;
+           !self->is_awaited && self->next_edition == nullptr && self->keeper.journaled_count == 0;
 }
 
 // With the lock. Returns false once there will be no more batches.
@@ -175,13 +176,13 @@ static bool await_checkpoint(pipeline *self, int64_t due_ms) {
     while (self->working_count > 0) {
         if (self->phase != PHASE_RUNNING && !self->commit_soon) {
             pthread_cond_wait(&self->commit_changed, &self->lock);
-        } else if (self->commit_soon || self->is_awaited || self->next_edition != NULL ||
+        } else if (self->commit_soon || self->is_awaited || self->next_edition != nullptr ||
                    (self->uncommitted && pipeline_is_drained(self)) ||
                    pthread_cond_timedwait(&self->commit_changed, &self->lock, &due) != 0) {
             break;
         }
     }
-    bool swaps = self->next_edition != NULL;
+    bool swaps = self->next_edition != nullptr;
     bool is_barrier = swaps || needs_barrier(self);
     self->committer_waits = !is_barrier;
     self->commit_soon |= is_barrier;
@@ -246,10 +247,10 @@ static bool finish_halted(pipeline *self, checkpoint *point, error *err) {
         !(cut(self, point, CHECKPOINT_RUNNING, err) && commit(self, point, err))) {
         return false;
     }
-    return (self->halted_job == NULL ||
+    return (self->halted_job == nullptr ||
             write_events(self, self->halted_job, self->halted_at, err)) &&
-           cut(self, point, self->store != NULL ? CHECKPOINT_HALTED : CHECKPOINT_STOPPED, err) &&
-           (self->store != NULL || commit(self, point, err));
+           cut(self, point, self->store != nullptr ? CHECKPOINT_HALTED : CHECKPOINT_STOPPED, err) &&
+           (self->store != nullptr || commit(self, point, err));
 }
 
 static bool finish(pipeline *self, checkpoint *point, error *err) {
@@ -260,7 +261,7 @@ static bool finish(pipeline *self, checkpoint *point, error *err) {
     pthread_mutex_unlock(&self->lock);
     if (phase == PHASE_BROKEN) return true;
     if (phase == PHASE_HALTED) return finish_halted(self, point, err);
-    if (ended && !self->settings->final && self->store != NULL) keeper_log_open_work(self);
+    if (ended && !self->settings->final && self->store != nullptr) keeper_log_open_work(self);
     return write_empty_headers(self, err) &&
            cut(self, point, ended ? CHECKPOINT_ENDED : CHECKPOINT_STOPPED, err) &&
            commit(self, point, err);
@@ -291,5 +292,5 @@ void *committer_main(void *argument) {
     buffer_free(&point.dead_letters);
     self->is_over = true;
     uv_async_send(&self->changed);
-    return NULL;
+    return nullptr;
 }

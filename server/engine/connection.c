@@ -11,7 +11,7 @@ static void wake(connector_host *host) {
     connection *self = (connection *)host;
     pthread_mutex_lock(&self->lock);
     port *user = self->port;
-    if (user != NULL) {
+    if (user != nullptr) {
         pthread_mutex_lock(&user->owner->lock);
         user->ready = !user->ended;
         pthread_cond_broadcast(&user->owner->work_changed);
@@ -24,11 +24,11 @@ static void set_trouble(connector_host *host, const char *text) {
     connection *self = (connection *)host;
     pthread_mutex_lock(&self->lock);
     char *earlier = self->trouble;
-    self->trouble = text != NULL ? text_copy(text) : NULL;
+    self->trouble = text != nullptr ? text_copy(text) : nullptr;
     pthread_mutex_unlock(&self->lock);
-    if (text != NULL && (earlier == NULL || strcmp(earlier, text) != 0))
+    if (text != nullptr && (earlier == nullptr || strcmp(earlier, text) != 0))
         log_printf(LOG_WARN, "%s: %s", self->name, text);
-    if (text == NULL && earlier != NULL) log_printf(LOG_INFO, "%s works again", self->name);
+    if (text == nullptr && earlier != nullptr) log_printf(LOG_INFO, "%s works again", self->name);
     free(earlier);
 }
 
@@ -47,7 +47,7 @@ static void hasten_checkpoint(connector_host *host) {
 static bool save(connector_host *host, const notes *changes, error *err) {
     const connection *self = (connection *)host;
     store *data = host->store;
-    if (data == NULL) return true;
+    if (data == nullptr) return true;
     if (!store_begin(data, err)) return false;
     if (store_put_notes(data, host->pipeline, self->key, changes, err)) {
         return store_commit(data, err);
@@ -60,7 +60,7 @@ static bool is_input(const pipeline *owner, const char *path) {
     for (size_t i = 0; i < owner->plan->source_count; i++) {
         const port *source = &owner->sources[i];
         const source_class *class = source->endpoint->connector->source;
-        if (class->reads_path != NULL && class->reads_path(source->connector, path)) return true;
+        if (class->reads_path != nullptr && class->reads_path(source->connector, path)) return true;
     }
     return false;
 }
@@ -69,13 +69,13 @@ static bool may_write(connector_host *host, const char *path, error *err) {
     const pipeline *owner = port_of(host)->owner;
     const char *role = is_input(owner, path)   ? "an input of this pipeline"
                        : store_owns_path(path) ? "part of a data directory"
-                                               : NULL;
-    for (size_t i = 0; role == NULL && i < owner->plan->loaded_path_count; i++) {
+                                               : nullptr;
+    for (size_t i = 0; role == nullptr && i < owner->plan->loaded_path_count; i++) {
         if (files_are_same(path, owner->plan->loaded_paths[i])) {
             role = "the script, or a file that it loads";
         }
     }
-    return role == NULL || error_set(err, "%s is %s; write to another path", path, role);
+    return role == nullptr || error_set(err, "%s is %s; write to another path", path, role);
 }
 
 static ruling verify(connector_host *host, const char *text, size_t length, const notes *table,
@@ -104,11 +104,11 @@ static void set_port(connection *self, port *user) {
 }
 
 static void close_connection(connection *self) {
-    if (self->connector != NULL) {
+    if (self->connector != nullptr) {
         (self->role == FOR_SOURCE ? self->class->source->close
                                   : self->sink->close)(self->connector);
     }
-    set_port(self, NULL);
+    set_port(self, nullptr);
     self->next = self->home->closed;
     self->home->closed = self;
 }
@@ -124,19 +124,19 @@ static connection *open_connection(pipeline_home *home, port *user, option_role 
                          .name = text_copy(planned->name),
                          .lock = PTHREAD_MUTEX_INITIALIZER,
                          .port = user};
-    bool has_outbox = role == FOR_SINK && self->class->sink->publisher != NULL;
-    self->sink = has_outbox ? &OUTBOX_SINK : role == FOR_SINK ? self->class->sink : NULL;
+    bool has_outbox = role == FOR_SINK && self->class->sink->publisher != nullptr;
+    self->sink = has_outbox ? &OUTBOX_SINK : role == FOR_SINK ? self->class->sink : nullptr;
     options_copy(&self->options, &planned->options);
     self->host = (connector_host){
         .name = self->name,
-        .server_directory = settings->is_served ? settings->data_directory : NULL,
+        .server_directory = settings->is_served ? settings->data_directory : nullptr,
         .options = &self->options,
         .format = planned->format,
         .loop = home->loop,
         .follow = settings->follow,
-        .durable = home->store != NULL,
-        .final = settings->final || home->store == NULL,
-        .feeds_table = planned->table != NULL,
+        .durable = home->store != nullptr,
+        .final = settings->final || home->store == nullptr,
+        .feeds_table = planned->table != nullptr,
         .pipeline = home->name,
         .script = user->owner->script,
         .store = home->store,
@@ -148,19 +148,19 @@ static connection *open_connection(pipeline_home *home, port *user, option_role 
         .verify = verify,
         .try_records = try_records,
     };
-    if (home->store == NULL ||
+    if (home->store == nullptr ||
         store_load_notes(home->store, home->name, self->key, &self->host.saved, err)) {
         self->connector = has_outbox           ? outboxes_open(self, err)
                           : role == FOR_SOURCE ? self->class->source->open(&self->host, err)
                                                : self->sink->open(&self->host, err);
     }
-    if (self->connector != NULL) return self;
+    if (self->connector != nullptr) return self;
     close_connection(self);
-    return NULL;
+    return nullptr;
 }
 
 void connection_take_script(connection *self, const script *next) {
-    if (self->class->take_script == NULL) return;
+    if (self->class->take_script == nullptr) return;
     bool has_outbox = self->sink == &OUTBOX_SINK;
     self->class->take_script(has_outbox ? outbox_publisher(self->connector) : self->connector,
                              next);
@@ -169,10 +169,10 @@ void connection_take_script(connection *self, const script *next) {
 connection *connection_attach(pipeline_home *home, port *user, option_role role, error *err) {
     char *key = connection_key(user->endpoint, role);
     connection **link = &home->kept;
-    while (*link != NULL && strcmp((*link)->key, key) != 0) link = &(*link)->next;
+    while (*link != nullptr && strcmp((*link)->key, key) != 0) link = &(*link)->next;
     free(key);
     connection *self = *link;
-    if (self == NULL) return open_connection(home, user, role, err);
+    if (self == nullptr) return open_connection(home, user, role, err);
     *link = self->next;
     set_port(self, user);
     outboxes_take_over(self);
@@ -185,13 +185,13 @@ void connection_detach(connection *self) {
         close_connection(self);
         return;
     }
-    set_port(self, NULL);
+    set_port(self, nullptr);
     self->next = self->home->kept;
     self->home->kept = self;
 }
 
 void connections_close_kept(pipeline_home *home) {
-    while (home->kept != NULL) {
+    while (home->kept != nullptr) {
         connection *first = home->kept;
         home->kept = first->next;
         close_connection(first);
@@ -199,7 +199,7 @@ void connections_close_kept(pipeline_home *home) {
 }
 
 void connections_free_closed(pipeline_home *home) {
-    while (home->closed != NULL) {
+    while (home->closed != nullptr) {
         connection *first = home->closed;
         home->closed = first->next;
         notes_free(&first->host.saved);

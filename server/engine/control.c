@@ -17,10 +17,10 @@ enum { READ_BYTES = 4096 };
 
 // The server always reads, so this waits only for its turn on a core.
 static void send_line(control *self, const double *id, buffer *said) {
-    buffer line = {0};
+    buffer line = {};
     uv_os_fd_t fd;
     buffer_append_byte(&line, '{');
-    if (id != NULL) buffer_printf(&line, "\"id\":%.0f%s", *id, said->length > 0 ? "," : "");
+    if (id != nullptr) buffer_printf(&line, "\"id\":%.0f%s", *id, said->length > 0 ? "," : "");
     buffer_append(&line, said->data, said->length);
     buffer_append_text(&line, "}\n");
     uv_fileno((uv_handle_t *)&self->socket, &fd);
@@ -30,7 +30,7 @@ static void send_line(control *self, const double *id, buffer *said) {
 }
 
 static void append_message(buffer *out, const char *key, const error *cause) {
-    buffer shown = {0};
+    buffer shown = {};
     secret_redact(&shown, cause->message, strlen(cause->message));
     buffer_printf(out, "\"%s\":", key);
     json_write_message(out, shown.data, shown.length);
@@ -44,7 +44,7 @@ void control_answer(control *self, buffer *said) {
 
 void control_refuse(control *self, refusal_kind kind, const error *reason) {
     static const char *const KINDS[] = {"script", "refused", "failed"};
-    buffer said = {0};
+    buffer said = {};
     append_message(&said, "error", reason);
     buffer_printf(&said, ",\"kind\":\"%s\"", KINDS[kind]);
     control_answer(self, &said);
@@ -52,16 +52,16 @@ void control_refuse(control *self, refusal_kind kind, const error *reason) {
 
 // What it left in the store may need recovery, which only a new process does.
 void control_tell_failure(control *self, const error *cause, bool may_retry) {
-    buffer said = {0};
+    buffer said = {};
     log_printf(LOG_ERROR, "%s", cause->message);
     append_message(&said, "failed", cause);
     buffer_printf(&said, ",\"retry\":%s", may_retry ? "true" : "false");
-    send_line(self, NULL, &said);
+    send_line(self, nullptr, &said);
     self->has_failed = self->is_leaving = true;
 }
 
 static char *copy_member(json_value request, const char *key) {
-    buffer text = {0};
+    buffer text = {};
     json_value_text(json_value_get(request, key), &text);
     return text.data;
 }
@@ -70,7 +70,7 @@ static void describe_script(script *source, json_value request) {
     source->version.path = copy_member(request, "path");
     source->version.directory = copy_member(request, "directory");
     json_value_text(json_value_get(request, "text"), &source->version.text);
-    buffer setting = {0};
+    buffer setting = {};
     for (json_value item = json_value_first(json_value_get(request, "set")); item.node != 0;
          item = json_value_next(item)) {
         setting.length = 0;
@@ -80,14 +80,14 @@ static void describe_script(script *source, json_value request) {
 }
 
 static void describe_reset(reload *change, json_value request) {
-    buffer to = {0};
+    buffer to = {};
     // The server has checked it.
     reset_parse_target(json_value_text(json_value_get(request, "to"), &to), &change->reset.to_ms,
                        &change->reason);
     buffer_free(&to);
     json_value_text(json_value_get(request, "source"), &change->reset_source);
     change->reset.source =
-        change->reset_source.length > 0 ? buffer_text(&change->reset_source) : NULL;
+        change->reset_source.length > 0 ? buffer_text(&change->reset_source) : nullptr;
     change->reset.clear_state = json_value_is(json_value_get(request, "clear_state"), JSON_TRUE);
     change->resets = change->paused = true;
 }
@@ -102,7 +102,7 @@ static void on_replayed(void *context, const replay_result *result) {
         control_refuse(self, REFUSED_FAILURE, &text);
         return;
     }
-    buffer said = {0};
+    buffer said = {};
     buffer_printf(&said,
                   "\"replayed\":%" PRIu64 ",\"failed_again\":%" PRIu64 ",\"kept\":%" PRIu64
                   ",\"reasons\":[",
@@ -114,13 +114,14 @@ static void on_replayed(void *context, const replay_result *result) {
     }
     buffer_append_byte(&said, ']');
     control_answer(self, &said);
-    if (self->running != NULL) control_proceed(self);
+    if (self->running != nullptr) control_proceed(self);
 }
 
 static void begin_replay(control *self, bool force) {
     error err;
-    if (self->running == NULL) error_set(&err, "the pipeline is not running");
-    if (self->running == NULL || !pipeline_replay(self->running, force, on_replayed, self, &err)) {
+    if (self->running == nullptr) error_set(&err, "the pipeline is not running");
+    if (self->running == nullptr ||
+        !pipeline_replay(self->running, force, on_replayed, self, &err)) {
         control_refuse(self, REFUSED_CHANGE, &err);
     }
 }
@@ -152,8 +153,8 @@ static void begin_request(control *self, json_value request) {
 
 // Takes the first line out of the buffer. False if there is no whole one.
 static bool take_line(buffer *from, buffer *line) {
-    const char *end = from->length > 0 ? memchr(from->data, '\n', from->length) : NULL;
-    if (end == NULL) return false;
+    const char *end = from->length > 0 ? memchr(from->data, '\n', from->length) : nullptr;
+    if (end == nullptr) return false;
     line->length = 0;
     buffer_append(line, from->data, (size_t)(end + 1 - from->data));
     from->length -= line->length;
@@ -162,13 +163,13 @@ static bool take_line(buffer *from, buffer *line) {
 }
 
 void control_send_report(control *self, const double *id) {
-    buffer said = {0};
+    buffer said = {};
     report_write(self, &said);
     send_line(self, id, &said);
 }
 
 static void hear(control *self, const buffer *line, bool has_turn) {
-    json_document text = {0};
+    json_document text = {};
     json_value request;
     error err;
     if (!json_read_object(&text, line->data, line->length, &request, &err)) {
@@ -185,7 +186,7 @@ static void hear(control *self, const buffer *line, bool has_turn) {
 }
 
 static void begin_waiting(control *self) {
-    buffer line = {0};
+    buffer line = {};
     while (!self->is_busy && !self->is_leaving && take_line(&self->waiting, &line))
         hear(self, &line, true);
     buffer_free(&line);
@@ -193,16 +194,16 @@ static void begin_waiting(control *self) {
 
 void control_proceed(control *self) {
     begin_waiting(self);
-    if (self->is_busy || self->running != NULL || uv_is_closing((uv_handle_t *)&self->socket))
+    if (self->is_busy || self->running != nullptr || uv_is_closing((uv_handle_t *)&self->socket))
         return;
-    if (self->current != NULL && !self->is_leaving) {
-        buffer said = {0};
+    if (self->current != nullptr && !self->is_leaving) {
+        buffer said = {};
         buffer_append_text(&said, "\"ended\":true");
-        send_line(self, NULL, &said);
+        send_line(self, nullptr, &said);
     }
     signals_stop(&self->signals);
-    uv_close((uv_handle_t *)&self->socket, NULL);
-    uv_close((uv_handle_t *)&self->patience, NULL);
+    uv_close((uv_handle_t *)&self->socket, nullptr);
+    uv_close((uv_handle_t *)&self->patience, nullptr);
     uv_stop(self->home.loop);
 }
 
@@ -219,7 +220,7 @@ static void on_read(uv_stream_t *socket, ssize_t count, const uv_buf_t *room) {
     control *self = socket->data;
     if (count < 0) _exit(1);
     self->input.length += (size_t)count;
-    buffer line = {0};
+    buffer line = {};
     while (take_line(&self->input, &line)) hear(self, &line, false);
     buffer_free(&line);
     begin_waiting(self);
@@ -228,7 +229,7 @@ static void on_read(uv_stream_t *socket, ssize_t count, const uv_buf_t *room) {
 static void on_signal(void *context) {
     control *self = context;
     self->is_leaving = true;
-    if (self->running != NULL) pipeline_leave(self->running);
+    if (self->running != nullptr) pipeline_leave(self->running);
     control_proceed(self);
 }
 

@@ -14,14 +14,14 @@
 enum { SHOWN_BYTES = 2000 };
 
 const char *job_source_name(job *one) {
-    if (one->source == NULL && !one->news.is_replay) return "";
-    return one->source != NULL ? one->source->link->name : buffer_text(&one->letter_source);
+    if (one->source == nullptr && !one->news.is_replay) return "";
+    return one->source != nullptr ? one->source->link->name : buffer_text(&one->letter_source);
 }
 
 // The record that a failure stems from, or NULL.
 static const record *origin_of(const job *one, item_ref item) {
     int64_t index = record_of_head(item_position(item).head);
-    return failure_read(item).facts.has_origin ? &one->input.records[index] : NULL;
+    return failure_read(item).facts.has_origin ? &one->input.records[index] : nullptr;
 }
 
 static void write_shown(buffer *out, const char *bytes, size_t length) {
@@ -42,7 +42,7 @@ static void write_whence(buffer *out, const char *partition, const char *source,
 static void write_report(buffer *out, job *one, item_ref item) {
     failure_texts failed = failure_read(item);
     const record *origin = origin_of(one, item);
-    if (origin != NULL) {
+    if (origin != nullptr) {
         write_whence(out, buffer_text(&one->input.partition), job_source_name(one), origin);
     } else if (failed.facts.has_key) {
         buffer_append_text(out, "key ");
@@ -116,7 +116,7 @@ static void write_origin(buffer *out, job *one, const record *origin) {
 }
 
 static void write_envelope(buffer *out, const envelope *facts) {
-    buffer packed = {0};
+    buffer packed = {};
     envelope_pack(&packed, facts);
     write_base64_member(out, "envelope", packed.data, packed.length);
     buffer_free(&packed);
@@ -126,13 +126,13 @@ static const entrance *entrance_of(const plan *planned, int32_t entry) {
     for (size_t i = 0; i < planned->entrance_count; i++) {
         if (planned->entrances[i].entry == entry) return &planned->entrances[i];
     }
-    return NULL;
+    return nullptr;
 }
 
 static void write_place(buffer *out, const failure_texts *failed, const entrance *door) {
     const event_context *context = &failed->facts.again.context;
     if (failed->facts.has_key) write_name(out, "key", failed->key, failed->facts.key_length);
-    if (door == NULL) return;
+    if (door == nullptr) return;
     if (context->has_window) {
         buffer_printf(out, ",\"window_start\":%.17g,\"window_end\":%.17g", context->window_start,
                       context->window_end);
@@ -142,12 +142,12 @@ static void write_place(buffer *out, const failure_texts *failed, const entrance
 
 static void write_retry(buffer *out, const failure_texts *failed, const entrance *door) {
     const message *again = &failed->facts.again;
-    if (door == NULL && again->entry != ENTRY_OF_LIST) {
+    if (door == nullptr && again->entry != ENTRY_OF_LIST) {
         buffer_append_text(out, ",\"lost\":true");
         return;
     }
     write_base64_member(out, "values", failed->values, failed->facts.values_length);
-    if (door == NULL) return;
+    if (door == nullptr) return;
     write_text_member(out, "branch", door->branch, strlen(door->branch));
     if (again->context.lineage != LINEAGE_NONE) {
         buffer_printf(out, ",\"%s_lineage\":true",
@@ -164,7 +164,7 @@ static void write_letter(buffer *out, const plan *planned, job *one, item_ref it
     const record *origin = origin_of(one, item);
     const entrance *door = entrance_of(planned, failed.facts.again.entry);
     buffer_printf(out, "{\"time\":%" PRId64, clock_wall_ms());
-    if (origin != NULL) write_origin(out, one, origin);
+    if (origin != nullptr) write_origin(out, one, origin);
     write_place(out, &failed, door);
     write_text_member(out, "step", failed.step, strlen(failed.step));
     if (failed.facts.script_line > 0) {
@@ -174,11 +174,11 @@ static void write_letter(buffer *out, const plan *planned, job *one, item_ref it
     write_text_member(out, "message", failed.message, strlen(failed.message));
     write_format(out, &one->input, failed.facts.is_record);
     write_bytes(out, failed.bytes, failed.facts.bytes_length);
-    if (failed.facts.is_record && origin != NULL && origin->problem != 0)
+    if (failed.facts.is_record && origin != nullptr && origin->problem != 0)
         buffer_append_text(out, ",\"cut_short\":true");
     // What only a replay needs follows a tab, at which listing stops.
     buffer_append_byte(out, '\t');
-    if (origin != NULL && origin->envelope != 0) {
+    if (origin != nullptr && origin->envelope != 0) {
         envelope facts;
         batch_envelope(&one->input, origin, &facts);
         write_envelope(out, &facts);
@@ -194,7 +194,7 @@ void dead_letters_describe(const pipeline *self, job *one) {
     for (size_t i = 0; i < failures->count; i++) {
         item_ref item = {failures, i};
         write_report(&one->reports, one, item);
-        if (self->store != NULL) write_letter(&one->dead_letters, self->plan, one, item);
+        if (self->store != nullptr) write_letter(&one->dead_letters, self->plan, one, item);
     }
 }
 
@@ -204,16 +204,16 @@ void refusal_write_letter(buffer *out, const char *sink, const char *where, cons
     buffer_printf(out, "{\"time\":%" PRId64, clock_wall_ms());
     if (facts->has_origin)
         write_position(out, head->partition, head->source, &(record){facts->offset, facts->line});
-    if (facts->key != NULL) write_name(out, "key", facts->key, facts->key_length);
+    if (facts->key != nullptr) write_name(out, "key", facts->key, facts->key_length);
     write_text_member(out, "sink", sink, strlen(sink));
-    if (event->target != NULL) write_name(out, "target", event->target, strlen(event->target));
+    if (event->target != nullptr) write_name(out, "target", event->target, strlen(event->target));
     write_text_member(out, "step", sink, strlen(sink));
     const char *colon = strrchr(where, ':');
-    if (colon != NULL) {
+    if (colon != nullptr) {
         write_text_member(out, "script", where, (size_t)(colon - where));
-        buffer_printf(out, ",\"script_line\":%lu", strtoul(colon + 1, NULL, 10));
+        buffer_printf(out, ",\"script_line\":%lu", strtoul(colon + 1, nullptr, 10));
     }
-    buffer said = {0};
+    buffer said = {};
     secret_redact(&said, event->refusal, strlen(event->refusal));
     write_text_member(out, "message", said.data, said.length);
     buffer_free(&said);
@@ -227,7 +227,7 @@ void refusal_write_letter(buffer *out, const char *sink, const char *where, cons
 
 void refusal_log(const char *sink, const char *where, const outgoing *event) {
     const envelope *facts = &event->facts;
-    buffer text = {0};
+    buffer text = {};
     if (facts->has_origin)
         write_whence(&text, event->head->partition, event->head->source,
                      &(record){facts->offset, facts->line});

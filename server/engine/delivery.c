@@ -43,8 +43,8 @@ bool write_events(pipeline *self, job *one, position limit, error *err) {
 
 bool write_empty_headers(pipeline *self, error *err) {
     for (port *sink = self->sinks; sink < self->sinks + self->plan->sink_count; sink++) {
-        const option *path = option_next(&sink->endpoint->options, "path", NULL);
-        bool computed = path != NULL && path->type == OPTION_FUNCTION;
+        const option *path = option_next(&sink->endpoint->options, "path", nullptr);
+        bool computed = path != nullptr && path->type == OPTION_FUNCTION;
         if (sink->form.wants_envelopes) continue;
         if (sink->written || computed || !format_has_columns(sink->form.format)) continue;
         if (!write_run(self, sink, &(sink_events){.data = ""}, err)) return false;
@@ -74,7 +74,7 @@ static size_t count_failures(pipeline *self, job *one, const outlet *failures) {
 static const char *pass_reports(const pipeline *self, const job *one, size_t count) {
     const char *text = one->reports.data;
     for (size_t i = 0; i < count; i++, text += strlen(text) + 1) {
-        if (self->store == NULL) log_printf(LOG_INFO, "dead letter: %s", text);
+        if (self->store == nullptr) log_printf(LOG_INFO, "dead letter: %s", text);
     }
     return text;
 }
@@ -130,7 +130,7 @@ bool deliver(pipeline *self, job *one) {
     output_clear(made);
     if (one->is_complete && one->news.is_replay) {
         replay_delivered(self, one);
-    } else if (one->is_complete && one->source != NULL) {
+    } else if (one->is_complete && one->source != nullptr) {
         keep_position(one->source, &one->input.position);
         if (one->input.receipt != 0) one->source->receipt = one->input.receipt;
         self->home->tally.events_in += one->input.count;

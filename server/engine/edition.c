@@ -8,7 +8,7 @@
 
 bool edition_load_first(edition *self, unsigned workers, error *err) {
     program *first = program_load(&self->script, err);
-    if (first == NULL) return false;
+    if (first == nullptr) return false;
     self->plan = &first->plan;
     if (workers == 0) workers = first->plan.workers;
     if (workers == 0) workers = uv_available_parallelism();
@@ -22,7 +22,7 @@ bool edition_load_other(edition *self, size_t worker, error *err) {
     log_mute(true);
     program *loaded = self->programs[worker] = program_load(&self->script, err);
     log_mute(false);
-    if (loaded == NULL) return false;
+    if (loaded == nullptr) return false;
     return strcmp(loaded->plan.graph, self->plan->graph) == 0 ||
            error_set(
                err, "%s builds another graph each time it runs; every worker must get the same one",
@@ -41,7 +41,7 @@ typedef struct loader {
 static void *load_one(void *context) {
     loader *self = context;
     self->loaded = edition_load_other(self->owner, self->worker, &self->failure);
-    return NULL;
+    return nullptr;
 }
 
 bool edition_load_rest(edition *self, error *err) {
@@ -49,12 +49,12 @@ bool edition_load_rest(edition *self, error *err) {
     for (size_t i = self->worker_count - 1; i > 0; i--) {
         loader *one = &loaders[i];
         *one = (loader){self, i};
-        one->has_thread = i > 1 && pthread_create(&one->thread, NULL, load_one, one) == 0;
+        one->has_thread = i > 1 && pthread_create(&one->thread, nullptr, load_one, one) == 0;
         if (!one->has_thread) load_one(one);
     }
     bool loaded = true;
     for (loader *one = loaders + 1; one < loaders + self->worker_count; one++) {
-        if (one->has_thread) pthread_join(one->thread, NULL);
+        if (one->has_thread) pthread_join(one->thread, nullptr);
         if (!one->loaded) *err = one->failure;
         loaded &= one->loaded;
     }

@@ -5,9 +5,9 @@
 #include "store/keyed.h"
 
 bool home_open_store(pipeline_home *self, error *err) {
-    if (self->settings->data_directory == NULL) return true;
+    if (self->settings->data_directory == nullptr) return true;
     store *data = store_open(self->settings->data_directory, STORE_WRITE, err);
-    if (data != NULL && store_claim(data, self->name, err) && store_begin(data, err)) {
+    if (data != nullptr && store_claim(data, self->name, err) && store_begin(data, err)) {
         if (!store_undo_rows(data, self->name, err) || !store_fold_journal(data, self->name, err)) {
             store_rollback(data);
         } else if (store_commit(data, err)) {

@@ -26,7 +26,7 @@ void job_init(job *self, const job_shape *shape) {
         work->level = i == 0 ? 0 : (uint32_t)(1 + (i - 1) / shape->worker_count);
         work->input = &self->input;
         work->news = &self->news;
-        work->frontier = i == 0 ? NULL : &self->frontiers[work->level - 1];
+        work->frontier = i == 0 ? nullptr : &self->frontiers[work->level - 1];
         output_init(&work->output, shape->sink_count, shape->level_count);
         self->outputs[i] = &work->output;
     }
@@ -67,8 +67,8 @@ void job_begin(job *self) {
 }
 
 part *job_part(job *self, size_t worker) {
-    if (self->level == self->shape->level_count) return NULL;
-    if (self->level == 0) return worker == self->reader ? self->parts : NULL;
+    if (self->level == self->shape->level_count) return nullptr;
+    if (self->level == 0) return worker == self->reader ? self->parts : nullptr;
     return &self->parts[first_part(self, self->level) + worker];
 }
 

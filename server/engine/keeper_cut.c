@@ -62,7 +62,7 @@ static bool is_fold_due(const state_keeper *self, const cache_backlog *all, bool
 
 static void freeze_caches(pipeline *owner, bool is_last) {
     state_keeper *self = &owner->keeper;
-    cache_backlog all = {0};
+    cache_backlog all = {};
     for (size_t i = 0; i < owner->shape.worker_count; i++) {
         cache_backlog one = cache_count(state_of(owner, i)->cache);
         all = (cache_backlog){all.changed + one.changed, all.unfolded + one.unfolded,
@@ -80,13 +80,13 @@ static void freeze_caches(pipeline *owner, bool is_last) {
 
 void keeper_cut(pipeline *owner, bool has_news, bool is_last) {
     state_keeper *self = &owner->keeper;
-    if (self->store == NULL || owner->store == NULL) return;
+    if (self->store == nullptr || owner->store == nullptr) return;
     self->has_cut = true;
     freeze_caches(owner, is_last);
     // Time that only follows the clock is not worth a commit by itself.
     for (size_t i = 0; i < owner->plan->keyspace_count; i++) {
         notes_clear(&self->new_times[i]);
-        if (self->time_owners[i] != NULL && (has_news || keeper_has_changes(owner)))
+        if (self->time_owners[i] != nullptr && (has_news || keeper_has_changes(owner)))
             cut_times(owner, i);
     }
 }
@@ -109,7 +109,7 @@ bool keeper_write(pipeline *owner, error *err) {
     state_keeper *self = &owner->keeper;
     const char *name = owner->script->name;
     if (!self->has_cut) return true;
-    state_row *rows = memory_resize(NULL, self->frozen_count, sizeof *rows);
+    state_row *rows = memory_resize(nullptr, self->frozen_count, sizeof *rows);
     for (size_t i = 0, filled = 0; i < owner->shape.worker_count;
          filled += self->frozen_counts[i++]) {
         cache_frozen_rows(state_of(owner, i)->cache, rows + filled);
@@ -134,7 +134,7 @@ static bool has_rows(const pipeline *owner, uint32_t space) {
     bool has_one = false;
     for (size_t i = 0; !has_one && i < owner->shape.worker_count; i++) {
         state_cache *cache = state_of(owner, i)->cache;
-        has_one = cache_first_due(cache, space, TIME_END, &(state_row){0});
+        has_one = cache_first_due(cache, space, TIME_END, &(state_row){});
         cache_rest(cache);
     }
     return has_one;

@@ -30,7 +30,7 @@ static bool check_migration(store *data, const keyspace_plan *planned, stored_ke
                             error *err) {
     if (stored->empty) stored->oldest_version = planned->version;
     if (planned->can_migrate || stored->oldest_version == planned->version) return true;
-    buffer header = {0};
+    buffer header = {};
     bool is_migrated;
     varint_write(&header, (uint64_t)planned->version);
     bool read = store_rows_start_with(data, stored->id, &header, &is_migrated, err);
@@ -45,7 +45,7 @@ static bool check_migration(store *data, const keyspace_plan *planned, stored_ke
 
 static bool check_cache(store *data, const char *name, const keyspace_plan *planned, error *err) {
     stored_keyspace cached;
-    if (planned->cached_in == NULL) return true;
+    if (planned->cached_in == nullptr) return true;
     return store_find_keyspace(data, name, planned->cached_in, &cached, err) &&
            (cached.empty || error_set(err,
                                       "%s: \"%s\" has cached changes that it has not passed on; "
@@ -61,8 +61,8 @@ static bool find_fitting(store *data, const char *name, const keyspace_plan *pla
 }
 
 bool keeper_check(store *data, const char *name, const plan *planned, error *err) {
-    for (size_t i = 0; data != NULL && i < planned->keyspace_count; i++) {
-        if (!find_fitting(data, name, &planned->keyspaces[i], &(stored_keyspace){0}, err))
+    for (size_t i = 0; data != nullptr && i < planned->keyspace_count; i++) {
+        if (!find_fitting(data, name, &planned->keyspaces[i], &(stored_keyspace){}, err))
             return false;
     }
     return true;
@@ -86,7 +86,7 @@ static bool open_keyspace(pipeline *owner, size_t index, error *err) {
         if (!store_copy_rows(self->store, original->id, stored.id, err)) return false;
     }
     self->keyspaces[index] = (keyspace){stored.id, planned->timed, planned->resident, stored.empty};
-    if (planned->time.stamps == NULL) return true;
+    if (planned->time.stamps == nullptr) return true;
     self->time_owners[index] = text_format("time/%s", planned->name);
     return store_load_notes(self->store, name, self->time_owners[index], &self->saved_times[index],
                             err);
@@ -95,16 +95,16 @@ static bool open_keyspace(pipeline *owner, size_t index, error *err) {
 bool keeper_open(pipeline *owner, error *err) {
     state_keeper *self = &owner->keeper;
     size_t count = owner->plan->keyspace_count;
-    if (count == 0 && owner->store == NULL) return true;
-    store *data = owner->store != NULL ? owner->store : store_open_scratch(err);
-    self->store = count > 0 ? data : NULL;
+    if (count == 0 && owner->store == nullptr) return true;
+    store *data = owner->store != nullptr ? owner->store : store_open_scratch(err);
+    self->store = count > 0 ? data : nullptr;
     self->keyspaces = memory_zeroed(count, sizeof(keyspace));
     self->time_owners = memory_zeroed(count, sizeof(char *));
     self->saved_times = memory_zeroed(count, sizeof(notes));
     self->new_times = memory_zeroed(count, sizeof(notes));
     self->noted = memory_zeroed(count, sizeof(noted_times));
     self->frozen_counts = memory_zeroed(owner->shape.worker_count, sizeof(size_t));
-    if (data == NULL || !store_begin(data, err)) return false;
+    if (data == nullptr || !store_begin(data, err)) return false;
     const char *name = owner->home->name;
     bool opened =
         !owner->settings->is_served || store_put_version(data, name, &owner->script->version, err);
@@ -116,7 +116,7 @@ bool keeper_open(pipeline *owner, error *err) {
 
 void keeper_close(pipeline *owner) {
     state_keeper *self = &owner->keeper;
-    for (size_t i = 0; self->keyspaces != NULL && i < owner->plan->keyspace_count; i++) {
+    for (size_t i = 0; self->keyspaces != nullptr && i < owner->plan->keyspace_count; i++) {
         free(self->time_owners[i]);
         free(self->noted[i].partition_ms);
         notes_free(&self->saved_times[i]);
@@ -134,10 +134,10 @@ void keeper_close(pipeline *owner) {
 static void restore_times(pipeline *owner, size_t index, timeline *line) {
     note saved;
     for (size_t cursor = 0; notes_next(&owner->keeper.saved_times[index], &cursor, &saved);) {
-        int64_t time_ms = strtoll(saved.value, NULL, 10);
+        int64_t time_ms = strtoll(saved.value, nullptr, 10);
         const known_partition *partition = partitions_recall(owner, saved.key);
         if (strcmp(saved.key, DUE_NOTE) == 0) line->due_ms = line->lasting_ms = time_ms;
-        if (partition != NULL) timeline_restore(line, partition->number, time_ms);
+        if (partition != nullptr) timeline_restore(line, partition->number, time_ms);
     }
 }
 
@@ -151,10 +151,10 @@ stage_state *keeper_equip(pipeline *owner, size_t worker_index, error *err) {
         .worker = (uint32_t)worker_index,
         .worker_count = (uint32_t)worker_count,
         .limit_bytes = (size_t)(CACHE_SHARE * (double)planned->memory_bytes) / worker_count,
-        .durable = owner->store != NULL,
+        .durable = owner->store != nullptr,
     };
     state_cache *cache = cache_new(&settings, err);
-    if (cache == NULL) return NULL;
+    if (cache == nullptr) return nullptr;
     stage_state *state =
         stage_state_new(cache, planned->keyspaces, planned->keyspace_count, planned->level_count);
     for (size_t i = 0; i < planned->keyspace_count; i++)

@@ -34,7 +34,7 @@ static void append_share_read(buffer *out, const pipeline *watched) {
         const source_class *class = source->endpoint->connector->source;
         uint64_t done = 0;
         uint64_t total = 0;
-        if (class->progress != NULL) class->progress(source->connector, &done, &total);
+        if (class->progress != nullptr) class->progress(source->connector, &done, &total);
         all_done += (double)done;
         all += (double)total;
     }
@@ -45,7 +45,7 @@ static void on_display(uv_timer_t *timer) {
     monitor *self = timer->data;
     int64_t now_ms = clock_steady_ms();
     uint64_t events = self->watched->home->tally.events_in;
-    buffer line = {0};
+    buffer line = {};
     append_share_read(&line, self->watched);
     append_counts(&line, self->watched);
     append_amount(&line, (double)(events - self->sample_events) * 1000 /
@@ -81,9 +81,9 @@ void monitor_start(monitor *self, pipeline *watched, uv_loop_t *loop) {
 }
 
 void monitor_stop(monitor *self) {
-    uv_close((uv_handle_t *)&self->display, NULL);
+    uv_close((uv_handle_t *)&self->display, nullptr);
     if (!self->on_terminal) return;
-    buffer line = {0};
+    buffer line = {};
     append_counts(&line, self->watched);
     log_printf(LOG_INFO, "%s%.2f s", buffer_text(&line),
                (double)(clock_steady_ms() - self->start_ms) / 1000);

@@ -13,7 +13,7 @@
 enum { STOP_WAIT_MS = 20000, RELOAD_WAIT_MS = 2000, LOOK_MS = 50 };
 
 static outbox *outbox_of(const port *sink) {
-    return sink->link->class->sink->publisher != NULL ? sink->connector : NULL;
+    return sink->link->class->sink->publisher != nullptr ? sink->connector : nullptr;
 }
 
 // Between two versions, the last one's settings hold.
@@ -21,7 +21,7 @@ static uint32_t max_failures(connector_host *host) {
     connection *self = (connection *)host;
     pthread_mutex_lock(&self->lock);
     port *user = self->port;
-    if (user != NULL) {
+    if (user != nullptr) {
         pthread_mutex_lock(&user->owner->lock);
         self->max_failures = user->owner->plan->max_failures;
         self->place.length = 0;
@@ -36,16 +36,16 @@ static bool bury(connector_host *host, const outgoing *events, size_t count, con
                  error *err) {
     connection *self = (connection *)host;
     store *data = host->store;
-    buffer letters = {0};
+    buffer letters = {};
     for (const outgoing *event = events; event < events + count; event++) {
-        if (data != NULL) {
+        if (data != nullptr) {
             refusal_write_letter(&letters, host->name, buffer_text(&self->place), event);
         } else {
             refusal_log(host->name, buffer_text(&self->place), event);
         }
     }
     char *log = dead_letter_log(host->pipeline);
-    bool buried = data == NULL ||
+    bool buried = data == nullptr ||
                   (store_begin(data, err) &&
                    store_end(data,
                              store_append(data, log, letters.data, letters.length, count, err) &&
@@ -59,7 +59,7 @@ static bool bury(connector_host *host, const outgoing *events, size_t count, con
 
 // With the connection's lock.
 static void pass_halt_on(const connection *self) {
-    if (self->port == NULL || !self->has_halted) return;
+    if (self->port == nullptr || !self->has_halted) return;
     if (!self->may_retry) self->port->owner->stays_down = true;
     pipeline_fail(self->port->owner, PHASE_STOPPING, &self->halt_cause);
 }
@@ -89,9 +89,9 @@ void outboxes_take_over(connection *kept) {
 }
 
 bool outboxes_warn_of_unused(const pipeline *self, error *err) {
-    notes backlogs = {0};
-    bool read =
-        self->store == NULL || store_list_backlogs(self->store, self->home->name, &backlogs, err);
+    notes backlogs = {};
+    bool read = self->store == nullptr ||
+                store_list_backlogs(self->store, self->home->name, &backlogs, err);
     note one;
     for (size_t cursor = 0; notes_next(&backlogs, &cursor, &one);) {
         bool is_used = false;
@@ -108,7 +108,7 @@ bool outboxes_warn_of_unused(const pipeline *self, error *err) {
 
 bool outboxes_are_full(const pipeline *self) {
     for (const port *sink = self->sinks; sink < self->sinks + self->plan->sink_count; sink++) {
-        if (outbox_of(sink) != NULL && outbox_is_full(outbox_of(sink))) return true;
+        if (outbox_of(sink) != nullptr && outbox_is_full(outbox_of(sink))) return true;
     }
     return false;
 }
@@ -117,14 +117,14 @@ bool outboxes_are_full(const pipeline *self) {
 static void foretell_end(const pipeline *self, bool is_soon) {
     for (const port *sink = self->sinks; sink < self->sinks + self->plan->sink_count; sink++) {
         bool is_kept = sink->link->is_kept && self->has_successor && !self->failed;
-        if (outbox_of(sink) != NULL && !is_kept)
+        if (outbox_of(sink) != nullptr && !is_kept)
             outbox_foretell(outbox_of(sink), is_soon ? OUTBOX_ENDS_SOON : OUTBOX_ENDS);
     }
 }
 
 // With the lock. A run whose sources have ended waits without a limit, until it is asked to stop.
 static bool may_wait(pipeline *self, const port *sink, int64_t *deadline_ms) {
-    bool reloads = self->has_successor || self->next_edition != NULL;
+    bool reloads = self->has_successor || self->next_edition != nullptr;
     int64_t now_ms = clock_steady_ms();
     if (*deadline_ms == 0 && (reloads || self->interrupted || self->failed)) {
         *deadline_ms = (self->interrupted ? self->interrupted_ms : now_ms) +
@@ -134,18 +134,18 @@ static bool may_wait(pipeline *self, const port *sink, int64_t *deadline_ms) {
     outbox_figures left = outbox_await(outbox_of(sink), 0);
     if ((left.events == 0 && !left.is_busy) || left.has_halted) return false;
     // A sink in Lua cannot tell that it waits for a service. The trouble may be another's, though.
-    left.is_troubled |= sink->link->class->take_script != NULL && self->interrupted &&
+    left.is_troubled |= sink->link->class->take_script != nullptr && self->interrupted &&
                         now_ms > self->interrupted_ms + RELOAD_WAIT_MS && clients_are_troubled();
     // With a data directory, nothing is lost by leaving a sink that is down.
     return *deadline_ms == 0 ||
-           (now_ms < *deadline_ms && !(left.is_troubled && self->store != NULL));
+           (now_ms < *deadline_ms && !(left.is_troubled && self->store != nullptr));
 }
 
 static void tell_of_backlog(pipeline *self, const port *sink) {
     uint64_t left = outbox_await(outbox_of(sink), 0).events;
     if (left == 0) return;
     const char *noun = left == 1 ? "event" : "events";
-    if (self->store != NULL) {
+    if (self->store != nullptr) {
         log_printf(LOG_INFO, "%s: its outbox keeps %" PRIu64 " undelivered %s", sink->link->name,
                    left, noun);
         return;
@@ -159,7 +159,7 @@ static void tell_of_backlog(pipeline *self, const port *sink) {
 void outboxes_finish(pipeline *self) {
     int64_t deadline_ms = 0;
     for (const port *sink = self->sinks; sink < self->sinks + self->plan->sink_count; sink++) {
-        if (outbox_of(sink) == NULL) continue;
+        if (outbox_of(sink) == nullptr) continue;
         bool is_kept;
         pthread_mutex_lock(&self->lock);
         while (!(is_kept = sink->link->is_kept && self->has_successor && !self->failed) &&

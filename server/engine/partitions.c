@@ -31,7 +31,7 @@ static known_partition *find(pipeline *owner, size_t source, const char *name, s
     buffer_append(&self->name, name, length);
     known_partition wanted = {.name = (char *)buffer_text(&self->name)};
     known_partition **known = tfind(&wanted, &self->by_name, compare_names);
-    if (known != NULL) return *known;
+    if (known != nullptr) return *known;
     known_partition *added = memory_zeroed(1, sizeof *added);
     *added = (known_partition){text_copy(wanted.name), (uint32_t)self->count, (uint32_t)source};
     tsearch(added, &self->by_name, compare_names);
@@ -47,7 +47,7 @@ known_partition *partitions_recall(pipeline *owner, const char *name) {
         if (strncmp(name, source, length) != 0 || name[length] != '\n') continue;
         return find(owner, i, name + length + 1, strlen(name + length + 1));
     }
-    return NULL;
+    return nullptr;
 }
 
 bool partitions_has_vanished(const partition_book *self, const known_partition *partition) {
@@ -101,7 +101,7 @@ static void list_all(pipeline *owner, time_news *news, known_partition *current)
         const port *source = &owner->sources[i];
         const source_class *class = source->endpoint->connector->source;
         listing list = {owner, i, false};
-        if (class->list_partitions != NULL)
+        if (class->list_partitions != nullptr)
             class->list_partitions(source->connector, note_listed, &list);
         if (!list.any)
             note_listed(&list, &(partition_facts){"", source->last_result == READ_BATCH});
@@ -113,9 +113,9 @@ static void list_all(pipeline *owner, time_news *news, known_partition *current)
 }
 
 static known_partition *partition_of(pipeline *owner, const job *one) {
-    if (one->input.count == 0 || one->source == NULL) return NULL;
+    if (one->input.count == 0 || one->source == nullptr) return nullptr;
     const buffer *name = &one->input.partition;
-    bool is_named = one->source->endpoint->connector->source->list_partitions != NULL;
+    bool is_named = one->source->endpoint->connector->source->list_partitions != nullptr;
     return find(owner, (size_t)(one->source - owner->sources), name->data,
                 is_named ? name->length : 0);
 }
@@ -129,15 +129,15 @@ void partitions_tell(pipeline *owner, job *one, input_end end) {
     news->change_count = 0;
     if (!owner->plan->has_timers) return;
     known_partition *current = partition_of(owner, one);
-    bool has_switched = current == NULL || current->number != self->last_read;
+    bool has_switched = current == nullptr || current->number != self->last_read;
     int64_t age_ms = clock_steady_ms() - self->listed_ms;
     if (self->listing == 0 || end != INPUT_GOES_ON ||
         (has_switched && self->count <= FEW_PARTITIONS) ||
         age_ms >= PULSE_INTERVAL_MS + (int64_t)self->count / PARTITIONS_PER_MS) {
         list_all(owner, news, current);
     }
-    news->has_records = current != NULL;
-    if (current != NULL) {
+    news->has_records = current != nullptr;
+    if (current != nullptr) {
         tell(news, current, PARTITION_UNREAD);
         self->last_read = current->number;
     }

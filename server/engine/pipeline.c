@@ -31,11 +31,11 @@ void pipeline_stop(pipeline *self, const plan *successor) {
     if (is_first) {
         ports_keep_for(self, successor);
         self->interrupted_ms = clock_steady_ms();
-        self->has_successor = successor != NULL;
+        self->has_successor = successor != nullptr;
     }
     self->interrupted = true;
     for (port *source = self->sources; is_first && source < end; source++) {
-        source->winds_down = source->link->class->source->wind_down != NULL &&
+        source->winds_down = source->link->class->source->wind_down != nullptr &&
                              !source->link->is_kept && !source->ended;
         is_read_on |= source->winds_down;
     }
@@ -43,7 +43,8 @@ void pipeline_stop(pipeline *self, const plan *successor) {
     pthread_mutex_unlock(&self->lock);
     for (port *source = self->sources; is_read_on && source < end; source++) {
         const source_class *class = source->link->class->source;
-        if (class->wind_down != NULL && !source->link->is_kept) class->wind_down(source->connector);
+        if (class->wind_down != nullptr && !source->link->is_kept)
+            class->wind_down(source->connector);
     }
 }
 
@@ -51,14 +52,14 @@ void pipeline_leave(pipeline *self) {
     pthread_mutex_lock(&self->lock);
     self->leaving_ms = clock_steady_ms();
     pthread_mutex_unlock(&self->lock);
-    pipeline_stop(self, NULL);
+    pipeline_stop(self, nullptr);
 }
 
 static void make_parts(pipeline *self) {
     pthread_condattr_t steady;
     pthread_condattr_init(&steady);
     pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
-    pthread_mutex_init(&self->lock, NULL);
+    pthread_mutex_init(&self->lock, nullptr);
     pthread_cond_init(&self->work_changed, &steady);
     pthread_cond_init(&self->commit_changed, &steady);
     pthread_condattr_destroy(&steady);
@@ -102,7 +103,7 @@ static void free_parts(pipeline *self) {
 }
 
 static bool start_thread(pipeline *self, pthread_t *thread, void *(*run)(void *), void *argument) {
-    errno = pthread_create(thread, NULL, run, argument);
+    errno = pthread_create(thread, nullptr, run, argument);
     if (errno == 0) return true;
     error err;
     error_system(&err, "cannot start a thread");
@@ -132,16 +133,16 @@ static void start_threads(pipeline *self) {
 }
 
 static bool equip_workers(pipeline *self, error *err) {
-    for (size_t i = 0; self->keeper.store != NULL && i < self->shape.worker_count; i++) {
+    for (size_t i = 0; self->keeper.store != nullptr && i < self->shape.worker_count; i++) {
         self->workers[i].state = keeper_equip(self, i, err);
-        if (self->workers[i].state == NULL) return false;
+        if (self->workers[i].state == nullptr) return false;
     }
     return true;
 }
 
 static bool start_replay(pipeline *self, error *err) {
     const run_settings *given = self->settings;
-    return given->on_replayed == NULL ||
+    return given->on_replayed == nullptr ||
            pipeline_replay(self, given->force, given->on_replayed, given->replay_context, err);
 }
 
@@ -163,12 +164,12 @@ pipeline *pipeline_start(pipeline_home *home, edition *loaded, error *err) {
         keeper_check(self->store, home->name, self->plan, err) && ports_open(self, err) &&
         keeper_open(self, err) && equip_workers(self, err) && start_replay(self, err)) {
         // Until now, those that it took over were still kept, for the old version to go back to.
-        ports_keep_for(self, NULL);
+        ports_keep_for(self, nullptr);
         start_threads(self);
         return self;
     }
     pipeline_close(self);
-    return NULL;
+    return nullptr;
 }
 
 static void on_closed(uv_handle_t *handle) {
@@ -178,10 +179,10 @@ static void on_closed(uv_handle_t *handle) {
 void pipeline_close(pipeline *self) {
     for (size_t i = 0; i < self->thread_count; i++) {
         pthread_join(i < self->shape.worker_count ? self->workers[i].thread : self->committer,
-                     NULL);
+                     nullptr);
     }
     // After a failure, they may have read or written more than was committed.
-    if (self->failed) ports_keep_for(self, NULL);
+    if (self->failed) ports_keep_for(self, nullptr);
     replay_end(self);
     ports_close(self);
     free_parts(self);

@@ -42,14 +42,14 @@ static bool get_flag(lua_State *lua, const char *key) {
 }
 
 static char *copy_if_given(lua_State *lua, const char *key) {
-    return get_flag(lua, key) ? text_copy(get_text(lua, key)) : NULL;
+    return get_flag(lua, key) ? text_copy(get_text(lua, key)) : nullptr;
 }
 
 // A set of numbers from 0 to `size` less one, as a flag for each. NULL if it is absent.
 static bool *get_set(lua_State *lua, const char *key, size_t size) {
     lua_getfield(lua, -1, key);
-    bool *flags = lua_istable(lua, -1) ? memory_zeroed(size, sizeof(bool)) : NULL;
-    for (size_t i = 0; flags != NULL && i < size; i++) {
+    bool *flags = lua_istable(lua, -1) ? memory_zeroed(size, sizeof(bool)) : nullptr;
+    for (size_t i = 0; flags != nullptr && i < size; i++) {
         lua_rawgeti(lua, -1, (int)i);
         flags[i] = lua_toboolean(lua, -1);
         lua_pop(lua, 1);
@@ -121,7 +121,7 @@ static void read_timeline(lua_State *lua, const plan *whole, timeline_plan *out)
     bool *sources = get_set(lua, "sources", whole->source_count);
     int64_t *idle_ms = memory_zeroed(whole->source_count, sizeof *idle_ms);
     for (size_t i = 0; i < whole->source_count; i++) {
-        idle_ms[i] = sources != NULL && sources[i] ? whole->sources[i].idle_ms : -1;
+        idle_ms[i] = sources != nullptr && sources[i] ? whole->sources[i].idle_ms : -1;
     }
     free(sources);
     *out = (timeline_plan){
@@ -224,7 +224,7 @@ static void read_plan(lua_State *lua, plan *out) {
 // The options that the engine's encoder reads.
 static bool check_encoding(const endpoint *sink, error *err) {
     const char *delimiter = option_text(&sink->options, "delimiter", ",");
-    if (strlen(delimiter) != 1 || strchr("\"\r\n", *delimiter) != NULL) {
+    if (strlen(delimiter) != 1 || strchr("\"\r\n", *delimiter) != nullptr) {
         return error_set(err, "`delimiter` must be one character, and no quote or line end");
     }
     for (size_t i = 0; i < sink->columns.count; i++) {
@@ -240,7 +240,7 @@ static bool check_endpoints(const endpoint *endpoints, size_t count, option_role
     for (const endpoint *one = endpoints; one < endpoints + count; one++) {
         const connector_class *connector = one->connector;
         if ((role == FOR_SINK && !check_encoding(one, err)) ||
-            (connector->check != NULL &&
+            (connector->check != nullptr &&
              !connector->check(&one->options, role, one->format, err))) {
             return error_wrap(err, "%s: %s%s", one->place, connector->is_step ? ":" : "neap.",
                               connector->kind);

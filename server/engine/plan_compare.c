@@ -2,7 +2,7 @@
 #include "engine/plan.h"
 
 static bool same_text(const char *a, const char *b) {
-    return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
+    return a == nullptr || b == nullptr ? a == b : strcmp(a, b) == 0;
 }
 
 static bool same_columns(const cells *a, const cells *b) {
@@ -25,7 +25,7 @@ static bool keyspaces_match(const keyspace_plan *a, const keyspace_plan *b) {
            same_text(a->cached_in, b->cached_in) && a->version == b->version &&
            a->copy_of == b->copy_of && a->can_migrate == b->can_migrate &&
            a->queryable == b->queryable && a->resident == b->resident && a->timed == b->timed &&
-           a->level == b->level && (a->time.stamps == NULL) == (b->time.stamps == NULL);
+           a->level == b->level && (a->time.stamps == nullptr) == (b->time.stamps == nullptr);
 }
 
 bool plans_share_layout(const plan *a, const plan *b) {

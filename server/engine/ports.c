@@ -7,7 +7,8 @@
 #include "engine/pipeline.h"
 
 static bool load_notes(const pipeline *self, const char *key, notes *out, error *err) {
-    return self->store == NULL || store_load_notes(self->store, self->script->name, key, out, err);
+    return self->store == nullptr ||
+           store_load_notes(self->store, self->script->name, key, out, err);
 }
 
 static bool attach(pipeline *self, port *one, const endpoint *planned, option_role role,
@@ -15,18 +16,18 @@ static bool attach(pipeline *self, port *one, const endpoint *planned, option_ro
     one->owner = self;
     one->endpoint = planned;
     one->link = connection_attach(self->home, one, role, err);
-    if (one->link == NULL) return error_wrap(err, "%s", planned->place);
+    if (one->link == nullptr) return error_wrap(err, "%s", planned->place);
     one->connector = one->link->connector;
     return true;
 }
 
 static bool prepare_form(pipeline *self, port *sink, error *err) {
     const endpoint *planned = sink->endpoint;
-    const char *path = option_text(&planned->options, "path", NULL);
+    const char *path = option_text(&planned->options, "path", nullptr);
     sink_form *form = &sink->form;
     form->format = planned->format == FORMAT_AUTO && path ? format_of_path(path) : planned->format;
     form->wants_envelopes = planned->connector->sink->wants_envelopes;
-    form->wants_origins = planned->connector->sink->publisher != NULL;
+    form->wants_origins = planned->connector->sink->publisher != nullptr;
     if (form->format == FORMAT_AUTO) form->format = planned->connector->sink->default_format;
     if (form->wants_envelopes && form->format == FORMAT_AUTO) form->format = FORMAT_JSONL;
     form->delimiter = option_text(&planned->options, "delimiter", "")[0];
@@ -36,7 +37,7 @@ static bool prepare_form(pipeline *self, port *sink, error *err) {
     form->check_target = planned->connector->sink->check_target;
     cells_copy(&form->columns, &planned->columns);
     sink->columns_key = text_format("columns/%s", planned->name);
-    notes saved = {0};
+    notes saved = {};
     bool loaded = load_notes(self, sink->columns_key, &saved, err);
     sink_form_init(form, &saved);
     notes_free(&saved);
@@ -45,9 +46,9 @@ static bool prepare_form(pipeline *self, port *sink, error *err) {
 
 static bool check_header(pipeline *self, port *sink, error *err) {
     const sink_class *class = sink->link->sink;
-    if (class->check_header == NULL || sink->link->is_kept || sink->form.columns.count == 0)
+    if (class->check_header == nullptr || sink->link->is_kept || sink->form.columns.count == 0)
         return true;
-    sink_form_header(&sink->form, NULL, sink->form.format, &self->header);
+    sink_form_header(&sink->form, nullptr, sink->form.format, &self->header);
     return self->header.length == 0 ||
            class->check_header(sink->connector, self->header.data, self->header.length, err) ||
            error_wrap(err, "%s", sink->endpoint->place);
@@ -69,8 +70,8 @@ bool ports_open(pipeline *self, error *err) {
             !prepare_form(self, sink, err) || !check_header(self, sink, err))
             return false;
         // What a kept sink writes may have become an input.
-        const char *path = option_text(&sink->endpoint->options, "path", NULL);
-        if (sink->link->is_kept && path != NULL &&
+        const char *path = option_text(&sink->endpoint->options, "path", nullptr);
+        if (sink->link->is_kept && path != nullptr &&
             !sink->link->host.may_write(&sink->link->host, path, err)) {
             return error_wrap(err, "%s", sink->endpoint->place);
         }
@@ -87,7 +88,7 @@ static void choose_kept(port *ports, size_t count, const endpoint *wanted, size_
 }
 
 void ports_keep_for(pipeline *self, const plan *successor) {
-    const plan *next = successor != NULL ? successor : &(plan){0};
+    const plan *next = successor != nullptr ? successor : &(plan){};
     choose_kept(self->sources, self->plan->source_count, next->sources, next->source_count);
     choose_kept(self->sinks, self->plan->sink_count, next->sinks, next->sink_count);
 }
@@ -99,10 +100,10 @@ void ports_finish_sources(pipeline *self) {
     for (port *source = self->sources; source < self->sources + self->plan->source_count;
          source++) {
         const source_class *class = source->link->class->source;
-        while (class->finish != NULL && clock_steady_ms() < deadline_ms) {
+        while (class->finish != nullptr && clock_steady_ms() < deadline_ms) {
             pthread_mutex_lock(&self->lock);
             bool is_kept = source->link->is_kept && !self->failed;
-            bool stops = self->interrupted || self->failed || self->next_edition != NULL;
+            bool stops = self->interrupted || self->failed || self->next_edition != nullptr;
             source->link->is_spent = !is_kept;
             pthread_mutex_unlock(&self->lock);
             if (stops && deadline_ms == INT64_MAX) deadline_ms = clock_steady_ms() + STOP_WAIT_MS;
@@ -114,7 +115,7 @@ void ports_finish_sources(pipeline *self) {
 // A type's optional fields may well stay empty, so only the option counts.
 static void warn_of_empty_columns(const port *sink) {
     const sink_form *form = &sink->form;
-    if (option_next(&sink->endpoint->options, "columns", NULL) == NULL ||
+    if (option_next(&sink->endpoint->options, "columns", nullptr) == nullptr ||
         !form->filled[form->columns.count]) {
         return;
     }
@@ -129,18 +130,18 @@ static void warn_of_empty_columns(const port *sink) {
 
 static void close_ports(port *ports, size_t count) {
     for (port *one = ports; one < ports + count; one++) {
-        if (one->columns_key != NULL) {
+        if (one->columns_key != nullptr) {
             warn_of_empty_columns(one);
             sink_form_free(&one->form);
         }
-        if (one->link != NULL) connection_detach(one->link);
+        if (one->link != nullptr) connection_detach(one->link);
         notes_free(&one->pending);
         free(one->columns_key);
     }
 }
 
 void ports_close(pipeline *self) {
-    if (self->sources == NULL) return;
+    if (self->sources == nullptr) return;
     close_ports(self->sinks, self->plan->sink_count);
     close_ports(self->sources, self->plan->source_count);
     free(self->sinks);

@@ -20,9 +20,9 @@ static void set_flag(lua_State *lua, const char *key, bool flag) {
 
 static void set_option_kinds(lua_State *lua, const char *key, const option_spec *specs,
                              option_role role) {
-    buffer kinds = {0};
+    buffer kinds = {};
     lua_newtable(lua);
-    for (const option_spec *spec = specs; spec->name != NULL; spec++) {
+    for (const option_spec *spec = specs; spec->name != nullptr; spec++) {
         if (!(spec->role & role)) continue;
         kinds.length = 0;
         for (size_t bit = 0; bit < OPTION_TYPE_COUNT; bit++) {
@@ -53,7 +53,7 @@ static void push_request(lua_State *lua, const script *source, stage *work) {
     lua_pushlightuserdata(lua, work);
     lua_setfield(lua, -2, "stage");
     uint64_t seed = 0;
-    uv_random(NULL, NULL, &seed, sizeof seed, 0, NULL);
+    uv_random(nullptr, nullptr, &seed, sizeof seed, 0, nullptr);
     lua_pushnumber(lua, (double)(seed >> 11));
     lua_setfield(lua, -2, "seed");
     set_notes(lua, "parameters", &source->version.parameters);
@@ -61,14 +61,14 @@ static void push_request(lua_State *lua, const script *source, stage *work) {
     lua_pushboolean(lua, source->is_served);
     lua_setfield(lua, -2, "is_served");
     lua_newtable(lua);
-    for (int i = 0; CONNECTORS[i] != NULL; i++) {
+    for (int i = 0; CONNECTORS[i] != nullptr; i++) {
         const connector_class *connector = CONNECTORS[i];
         lua_newtable(lua);
         set_text(lua, "kind", connector->kind);
         set_text(lua, "argument", connector->argument);
         if (connector->source) set_option_kinds(lua, "source", connector->options, FOR_SOURCE);
         if (connector->sink) set_option_kinds(lua, "sink", connector->options, FOR_SINK);
-        set_flag(lua, "runs_functions", connector->take_script != NULL);
+        set_flag(lua, "runs_functions", connector->take_script != nullptr);
         set_flag(lua, "is_step", connector->is_step);
         if (connector->client) set_option_kinds(lua, "client", connector->options, FOR_CLIENT);
         set_flag(lua, "has_envelopes", connector->source && connector->source->has_envelopes);
@@ -84,7 +84,7 @@ static void push_request(lua_State *lua, const script *source, stage *work) {
 // Leaves the plan on the stack.
 static bool start_vm(program *self, error *err) {
     self->lua = vm_new(&self->script->pool, err);
-    if (self->lua == NULL) return false;
+    if (self->lua == nullptr) return false;
     guard *watcher = vm_guard(self->lua);
     push_request(self->lua, self->script, &self->stage);
     if (!vm_call(self->lua, "load", 1, 1, err)) {
@@ -116,7 +116,7 @@ program *program_load(script *source, error *err) {
         if (plan_read(&self->plan, self->lua, err)) return self;
     }
     program_free(self);
-    return NULL;
+    return nullptr;
 }
 
 bool program_renew(program *self, error *err) {
@@ -155,7 +155,7 @@ static void push_doom(lua_State *lua, const doom *verdict) {
 
 // Returns false if nothing is left to try.
 static bool judge(stage *stopped, doom *verdict, const error *cause) {
-    if (!stopped->is_retrying) *verdict = (doom){0};
+    if (!stopped->is_retrying) *verdict = (doom){};
     if (verdict->is_whole) return false;
     verdict->cause = *cause;
     for (size_t i = 0; i < verdict->count; i++)
@@ -167,7 +167,7 @@ static bool judge(stage *stopped, doom *verdict, const error *cause) {
 }
 
 bool program_run(program *self, task *work, int64_t source, error *err) {
-    doom verdict = {0};
+    doom verdict = {};
     stage_begin(&self->stage, work);
     lua_pushinteger(self->lua, (lua_Integer)source);
     for (int count = 1; !vm_call(self->lua, "run", count, 0, err);
@@ -218,7 +218,7 @@ ruling program_try_records(program *self, int64_t source, const batch *trial, si
 }
 
 void program_free(program *self) {
-    if (self == NULL) return;
+    if (self == nullptr) return;
     vm_free(self->lua);
     stage_free(&self->stage);
     plan_free(&self->plan);

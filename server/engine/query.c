@@ -34,12 +34,12 @@ static state_row next_row(const page *rows, size_t *at) {
 }
 
 static bool write_row(lua_State *lua, const state_row *row, const row_query *query, error *err) {
-    bool with_key = query->key == NULL;
+    bool with_key = query->key == nullptr;
     lua_pushlstring(lua, row->value, row->value_length);
     if (!vm_call(lua, "row_as_json", 1, 1, err)) {
         return error_wrap(err, "key %.*s", (int)row->key_length, row->key);
     }
-    buffer line = {0};
+    buffer line = {};
     if (with_key) {
         buffer_append_text(&line, "{\"key\":");
         json_write_message(&line, row->key, row->key_length);
@@ -64,8 +64,8 @@ typedef struct listing {
 static bool list_row(listing *self, const state_row *row, error *err) {
     const buffer *key = self->query->key;
     bool is_wanted =
-        key == NULL || bytes_compare(row->key, row->key_length, key->data, key->length) == 0;
-    if (row->value == NULL || !is_wanted) return true;
+        key == nullptr || bytes_compare(row->key, row->key_length, key->data, key->length) == 0;
+    if (row->value == nullptr || !is_wanted) return true;
     self->found = true;
     return write_row(self->lua, row, self->query, err);
 }
@@ -74,23 +74,23 @@ static bool list_row(listing *self, const state_row *row, error *err) {
 static bool list_through(listing *self, const state_row *stored, error *err) {
     for (; self->newer < self->newer_end; self->newer++) {
         const state_row *row = self->newer->row;
-        int order = stored == NULL
+        int order = stored == nullptr
                         ? -1
                         : bytes_compare(row->key, row->key_length, stored->key, stored->key_length);
         if (order > 0) break;
         if (order == 0) return list_row(self, self->newer++->row, err);
         if (!list_row(self, row, err)) return false;
     }
-    return stored == NULL || list_row(self, stored, err);
+    return stored == nullptr || list_row(self, stored, err);
 }
 
 static bool list_stored(listing *self, store *data, int64_t keyspace_id, error *err) {
     const buffer *key = self->query->key;
-    size_t limit = key != NULL ? 1 : ROWS_PER_PAGE;
-    buffer from = {0};
-    page rows = {0};
+    size_t limit = key != nullptr ? 1 : ROWS_PER_PAGE;
+    buffer from = {};
+    page rows = {};
     bool going = true;
-    if (key != NULL) buffer_append(&from, key->data, key->length);
+    if (key != nullptr) buffer_append(&from, key->data, key->length);
     do {
         rows.count = rows.packed.length = 0;
         going = store_scan_rows(data, keyspace_id, &from, limit, true, keep_row, &rows, err);
@@ -104,20 +104,20 @@ static bool list_stored(listing *self, store *data, int64_t keyspace_id, error *
     } while (going && rows.count == ROWS_PER_PAGE);
     buffer_free(&from);
     buffer_free(&rows.packed);
-    return going && list_through(self, NULL, err);
+    return going && list_through(self, nullptr, err);
 }
 
 static bool list_rows(store *data, row_query *query, int64_t keyspace_id, lua_State *lua,
                       error *err) {
     const buffer *key = query->key;
-    journal_rows journaled = {0};
+    journal_rows journaled = {};
     bool listed = store_read_journal(data, query->pipeline, keyspace_id, &journaled, err);
     sorted_row *newer = rows_in_order(journaled.rows, journaled.count);
-    listing rows = {lua, query, key == NULL, newer, newer + journaled.count};
+    listing rows = {lua, query, key == nullptr, newer, newer + journaled.count};
     listed = listed && list_stored(&rows, data, keyspace_id, err);
     free(newer);
     journal_rows_free(&journaled);
-    if (!listed || key == NULL || rows.found) return listed;
+    if (!listed || key == nullptr || rows.found) return listed;
     query->is_absent = true;
     return error_set(err, "there is no row for \"%.*s\"", (int)key->length,
                      key->length > 0 ? key->data : "");
@@ -128,7 +128,7 @@ static bool find_store(store *data, row_query *query, int64_t *id, error *err) {
     if (!store_find_keyspace(data, query->pipeline, query->name, &stored, err)) return false;
     *id = stored.id;
     if (stored.queryable) return true;
-    buffer names = {0};
+    buffer names = {};
     if (store_list_keyspaces(data, query->pipeline, &names, err)) {
         query->is_absent = true;
         error_set(err, "%s has no store \"%s\" that can be queried; it has %s", query->pipeline,
@@ -140,8 +140,8 @@ static bool find_store(store *data, row_query *query, int64_t *id, error *err) {
 
 bool query_rows(store *data, row_query *query, error *err) {
     int64_t id;
-    lua_State *lua = NULL;
-    bool listed = find_store(data, query, &id, err) && (lua = vm_new(NULL, err)) != NULL &&
+    lua_State *lua = nullptr;
+    bool listed = find_store(data, query, &id, err) && (lua = vm_new(nullptr, err)) != nullptr &&
                   list_rows(data, query, id, lua, err);
     vm_free(lua);
     return listed;

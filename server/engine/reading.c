@@ -5,7 +5,7 @@
 
 bool awaits_table(const pipeline *self, const port *source) {
     const bool *awaits = source->endpoint->awaits;
-    for (size_t i = 0; awaits != NULL && i < self->plan->source_count; i++) {
+    for (size_t i = 0; awaits != nullptr && i < self->plan->source_count; i++) {
         if (awaits[i] && !self->sources[i].has_caught_up) return true;
     }
     return false;
@@ -21,12 +21,12 @@ static port *next_source(pipeline *self) {
     size_t first = self->settings->follow ? self->next_source : 0;
     for (size_t i = first; i < first + count; i++) {
         const port *source = &self->sources[i % count];
-        if (!self->settings->follow && source->is_behind && !source->ready) return NULL;
+        if (!self->settings->follow && source->is_behind && !source->ready) return nullptr;
         if (!may_read(self, source)) continue;
         self->next_source = (i + 1) % count;
         return &self->sources[i % count];
     }
-    return NULL;
+    return nullptr;
 }
 
 // The job that this worker had last, if it is spare: its memory is in this core's cache.
@@ -58,7 +58,7 @@ static bool fill_job(pipeline *self, job *one, port *source) {
         pipeline_fail(self, PHASE_STOPPING, &err);
         return false;
     }
-    if (source != NULL) {
+    if (source != nullptr) {
         source->last_result =
             source->endpoint->connector->source->read(source->connector, &one->input, &err);
         if (source->last_result == READ_FAILED) pipeline_fail(self, PHASE_STOPPING, &err);
@@ -109,15 +109,15 @@ bool try_to_read(worker *self) {
     // Dead letters are older than any input, so they go first; live input gets every other turn.
     bool may_replay = replay_may_read(owner);
     bool replay_is_next = may_replay && (!owner->settings->follow || owner->next_number % 2 == 0);
-    port *source = replay_is_next ? NULL : next_source(owner);
-    if (source == NULL && !may_replay && !owner->pulse_due) return false;
-    if (source == NULL) owner->pulse_due = false;
-    if (source != NULL) {
+    port *source = replay_is_next ? nullptr : next_source(owner);
+    if (source == nullptr && !may_replay && !owner->pulse_due) return false;
+    if (source == nullptr) owner->pulse_due = false;
+    if (source != nullptr) {
         source->ready = false;
         source->reader = self;
     }
     job *one = take_spare_job(self);
-    one->news.is_replay = may_replay && source == NULL;
+    one->news.is_replay = may_replay && source == nullptr;
     one->input.wanted = pace_batch_size(&owner->pace, owner->plan, owner->shape.worker_count);
     owner->reading = true;
     owner->read_began_ms = clock_steady_ms();
@@ -125,7 +125,7 @@ bool try_to_read(worker *self) {
     bool is_filled = fill_job(owner, one, source);
     pthread_mutex_lock(&owner->lock);
     owner->reading = false;
-    if (source != NULL) note_result(owner, source);
+    if (source != nullptr) note_result(owner, source);
     if (end_so_far(owner) != INPUT_GOES_ON && owner->phase == PHASE_RUNNING)
         owner->phase = PHASE_STOPPING;
     if (is_filled) {

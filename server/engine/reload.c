@@ -14,14 +14,14 @@
 enum { PATIENCE_MS = 2000, PATIENCE_LOOK_MS = 250 };
 
 static void discard(edition *unwanted) {
-    if (unwanted != NULL) edition_free(unwanted);
+    if (unwanted != nullptr) edition_free(unwanted);
     free(unwanted);
 }
 
 void reload_retire(control *self) {
-    if (self->current != NULL) report_keep_counts(self);
+    if (self->current != nullptr) report_keep_counts(self);
     discard(self->current);
-    self->current = NULL;
+    self->current = nullptr;
 }
 
 static void answer(control *self) {
@@ -31,7 +31,7 @@ static void answer(control *self) {
         control_refuse(self, change->refusal, &change->reason);
         return;
     }
-    buffer said = {0};
+    buffer said = {};
     if (!change->resets)
         buffer_printf(&said, "\"version\":%" PRId64, change->next->script.version.number);
     control_answer(self, &said);
@@ -39,9 +39,9 @@ static void answer(control *self) {
 
 static void conclude(control *self) {
     reload *change = &self->reload;
-    for (const connector_class *const *class = CONNECTORS; self->running != NULL && *class != NULL;
-         class++) {
-        if ((*class)->settle != NULL)
+    for (const connector_class *const *class = CONNECTORS;
+         self->running != nullptr && *class != nullptr; class++) {
+        if ((*class)->settle != nullptr)
             (*class)->settle(self->home.name, self->settings.data_directory);
     }
     answer(self);
@@ -53,7 +53,7 @@ static void conclude(control *self) {
     }
     notes_free(&change->used_before);
     buffer_free(&change->reset_source);
-    *change = (reload){0};
+    *change = (reload){};
     control_proceed(self);
 }
 
@@ -70,14 +70,14 @@ static void start_next(control *self, bool may_go_back) {
     if (self->is_leaving) {
         error_set(&err, "the pipeline was stopped first");
         fail(change, &err);
-    } else if (self->current == NULL || admission_check(self)) {
+    } else if (self->current == nullptr || admission_check(self)) {
         self->running = pipeline_start(&self->home, change->next, &err);
-        if (self->running == NULL) fail(change, &err);
+        if (self->running == nullptr) fail(change, &err);
     }
     // Even to leave: the connectors that were kept have yet to be finished.
-    if (self->running == NULL && may_go_back) {
+    if (self->running == nullptr && may_go_back) {
         self->running = pipeline_start(&self->home, self->current, &err);
-        if (self->running == NULL) {
+        if (self->running == nullptr) {
             control_tell_failure(self, &err, true);
         } else if (self->is_leaving) {
             pipeline_leave(self->running);
@@ -118,7 +118,7 @@ static void on_prepared(uv_work_t *work, int status) {
         conclude(self);
         return;
     }
-    if (self->running == NULL) {
+    if (self->running == nullptr) {
         start_next(self, false);
         return;
     }
@@ -128,7 +128,7 @@ static void on_prepared(uv_work_t *work, int status) {
                  plans_share_layout(self->current->plan, next->plan);
     change->stage = swaps ? RELOAD_SWAPPING : RELOAD_STOPPING;
     if (swaps) pipeline_swap(self->running, next);
-    if (!swaps) pipeline_stop(self->running, is_near ? next->plan : NULL);
+    if (!swaps) pipeline_stop(self->running, is_near ? next->plan : nullptr);
 }
 
 void reload_begin(control *self) {
@@ -150,9 +150,10 @@ static void hear_end(control *self) {
     bool is_awaited = change->stage == RELOAD_SWAPPING || change->stage == RELOAD_STOPPING;
     bool failed = ended->failed;
     error cause = ended->failure;
-    if (failed) control_tell_failure(self, &cause, ended->halted_job == NULL && !ended->stays_down);
-    if (failed || !is_awaited) control_send_report(self, NULL);
-    self->running = NULL;
+    if (failed)
+        control_tell_failure(self, &cause, ended->halted_job == nullptr && !ended->stays_down);
+    if (failed || !is_awaited) control_send_report(self, nullptr);
+    self->running = nullptr;
     pipeline_close(ended);
     if (is_awaited && !failed) {
         start_next(self, true);
@@ -167,7 +168,7 @@ static void hear_end(control *self) {
 
 void reload_hear_change(void *context) {
     control *self = context;
-    if (self->running == NULL) return;
+    if (self->running == nullptr) return;
     if (self->reload.stage == RELOAD_SWAPPING && has_taken_over(self->running, self->reload.next))
         conclude(self);
     if (self->running->is_over) hear_end(self);

@@ -35,7 +35,7 @@ static bool may_start(pipeline *owner, error *err) {
     pthread_mutex_lock(&owner->lock);
     bool is_running = owner->phase == PHASE_RUNNING && !owner->interrupted;
     pthread_mutex_unlock(&owner->lock);
-    if (owner->store == NULL) return error_set(err, "only a data directory keeps dead letters");
+    if (owner->store == nullptr) return error_set(err, "only a data directory keeps dead letters");
     if (owner->replay.phase != REPLAY_NONE) return error_set(err, "a replay is running already");
     return is_running || error_set(err, "the pipeline is stopping");
 }
@@ -46,7 +46,7 @@ bool pipeline_replay(pipeline *owner, bool force, replay_listener *done, void *c
     if (!may_start(owner, err)) return false;
     // With a connection of its own, reading does not wait for a commit.
     self->reader = store_open(owner->settings->data_directory, STORE_READ, err);
-    if (self->reader == NULL ||
+    if (self->reader == nullptr ||
         !store_hold_letters(owner->store, owner->script->name, &self->end_id, err)) {
         store_close(self->reader);
         return false;
@@ -54,8 +54,8 @@ bool pipeline_replay(pipeline *owner, bool force, replay_listener *done, void *c
     self->force = force;
     self->done = done;
     self->context = context;
-    self->result = (replay_result){0};
-    self->page = (letter_page){0};
+    self->result = (replay_result){};
+    self->page = (letter_page){};
     self->page_at = 0;
     self->next = (letter){.scanner = json_scanner_new()};
     self->committed = memory_zeroed(1, sizeof *self->committed);
@@ -78,8 +78,8 @@ bool replay_may_read(const pipeline *owner) {
 }
 
 void id_ranges_add(buffer *ranges, id_range added) {
-    id_range *last = ranges->length > 0 ? (id_range *)(ranges->data + ranges->length) - 1 : NULL;
-    if (last != NULL && last->end == added.first) {
+    id_range *last = ranges->length > 0 ? (id_range *)(ranges->data + ranges->length) - 1 : nullptr;
+    if (last != nullptr && last->end == added.first) {
         last->end = added.end;
     } else {
         buffer_append(ranges, &added, sizeof added);
@@ -101,7 +101,7 @@ void replay_cut(pipeline *owner) {
     replay *self = &owner->replay;
     buffer_free(&self->cut.ids);
     self->cut = self->delivered;
-    self->delivered = (replayed_letters){0};
+    self->delivered = (replayed_letters){};
     if (self->phase == REPLAY_DELIVERED) self->phase = REPLAY_CUT;
 }
 
@@ -109,7 +109,7 @@ bool replay_write(pipeline *owner, error *err) {
     const buffer *ids = &owner->replay.cut.ids;
     return ids->length == 0 ||
            store_remove_letters(owner->store, owner->script->name, (const id_range *)ids->data,
-                                ids->length / sizeof(id_range), &(uint64_t){0}, err);
+                                ids->length / sizeof(id_range), &(uint64_t){}, err);
 }
 
 void replay_committed(pipeline *owner) {

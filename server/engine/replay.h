@@ -4,7 +4,6 @@
 // holds its results. One that fails again is a new letter, which this replay does not come to.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"

@@ -7,23 +7,23 @@
 
 static const json_node *member(letter *self, uint32_t object, const char *name) {
     uint32_t index = json_find(&self->parsed, object, name, strlen(name));
-    return index != 0 ? &self->parsed.nodes[index] : NULL;
+    return index != 0 ? &self->parsed.nodes[index] : nullptr;
 }
 
 static double get_number(letter *self, uint32_t object, const char *name) {
     const json_node *node = member(self, object, name);
-    return node != NULL ? strtod(self->parsed.text + node->start, NULL) : 0;
+    return node != nullptr ? strtod(self->parsed.text + node->start, nullptr) : 0;
 }
 
 static uint64_t get_count(letter *self, uint32_t object, const char *name) {
     const json_node *node = member(self, object, name);
-    return node != NULL ? strtoull(self->parsed.text + node->start, NULL, 10) : 0;
+    return node != nullptr ? strtoull(self->parsed.text + node->start, nullptr, 10) : 0;
 }
 
 // Each returns whether there is such a text.
 static bool read_text(const letter *self, const json_node *node, buffer *out) {
     out->length = 0;
-    if (node == NULL || node->kind != JSON_STRING) return false;
+    if (node == nullptr || node->kind != JSON_STRING) return false;
     json_unescape(out, self->parsed.text + node->start + 1, node->end - node->start - 2);
     return true;
 }
@@ -55,20 +55,20 @@ static bool read_encoded(letter *self, uint32_t root) {
 
 static void read_message(letter *self, uint32_t root) {
     read_text(self, member(self, root, "branch"), &self->branch);
-    self->has_twins = member(self, root, "twins") != NULL;
+    self->has_twins = member(self, root, "twins") != nullptr;
     self->has_key = GET_BYTES(self, root, "key", &self->key);
-    self->has_companion = member(self, root, "companion") != NULL;
+    self->has_companion = member(self, root, "companion") != nullptr;
     self->context = (event_context){
         .time = get_number(self, root, "event_time"),
         .source_time = get_number(self, root, "source_time"),
         .window_start = get_number(self, root, "window_start"),
         .window_end = get_number(self, root, "window_end"),
-        .has_window = member(self, root, "window_end") != NULL,
+        .has_window = member(self, root, "window_end") != nullptr,
         .has_origin = self->has_origin,
-        .is_stamped = member(self, root, "stamped") != NULL,
-        .lineage = member(self, root, "own_lineage") != NULL    ? LINEAGE_OWN
-                   : member(self, root, "kept_lineage") != NULL ? LINEAGE_KEPT
-                                                                : LINEAGE_NONE,
+        .is_stamped = member(self, root, "stamped") != nullptr,
+        .lineage = member(self, root, "own_lineage") != nullptr    ? LINEAGE_OWN
+                   : member(self, root, "kept_lineage") != nullptr ? LINEAGE_KEPT
+                                                                   : LINEAGE_NONE,
     };
 }
 
@@ -89,8 +89,8 @@ bool letter_read(letter *self, const buffer *lines, size_t start, size_t length)
     self->line = get_count(self, root, "line");
     self->offset = get_count(self, root, "offset");
     read_base64(self, member(self, root, "envelope"), &self->envelope);
-    self->is_cut_short = member(self, root, "cut_short") != NULL;
-    self->is_lost = member(self, root, "lost") != NULL;
+    self->is_cut_short = member(self, root, "cut_short") != nullptr;
+    self->is_lost = member(self, root, "lost") != nullptr;
     self->format = FORMAT_AUTO;
     self->delimiter = '\0';
     cells_clear(&self->columns);

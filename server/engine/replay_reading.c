@@ -35,7 +35,7 @@ __attribute__((format(printf, 2, 3))) static bool keep(replay *self, const char 
 }
 
 static bool may_reach(replay *self, const char *table) {
-    if (table == NULL || self->force) return true;
+    if (table == nullptr || self->force) return true;
     self->result.needing_force++;
     return keep(self, "a newer row of the table \"%.200s\" could be overwritten; --force allows it",
                 table);
@@ -47,7 +47,7 @@ static port *find_source(pipeline *owner, letter *next) {
             return &owner->sources[i];
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 // The branch only matters if there is, or was, another entrance at the same place.
@@ -60,11 +60,11 @@ static const entrance *find_entrance(const plan *planned, letter *next) {
             return one;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool gives_values(const connector_class *class) {
-    return strcmp(class->kind, "list") == 0 || class->take_script != NULL;
+    return strcmp(class->kind, "list") == 0 || class->take_script != nullptr;
 }
 
 // `door` is NULL for a letter that its source gives again.
@@ -79,18 +79,18 @@ static bool can_run(pipeline *owner, way_in *way) {
     if (next->is_cut_short) return keep(self, "only a part of the event could be read");
     if (next->is_lost) return keep(self, "what failed could not be kept in a form that can run");
     *way = (way_in){find_source(owner, next), find_entrance(owner->plan, next)};
-    if (next->place.length > 0 && way->door == NULL) {
+    if (next->place.length > 0 && way->door == nullptr) {
         return keep(self, "the script no longer has the place \"%.100s\"%s%.100s",
                     buffer_text(&next->place), next->branch.length > 0 ? " that leads to " : "",
                     buffer_text(&next->branch));
     }
     bool is_listed = next->format == FORMAT_AUTO;
-    if (way->door == NULL &&
-        (way->source == NULL || (is_listed && !gives_values(way->source->endpoint->connector)))) {
+    if (way->door == nullptr && (way->source == nullptr ||
+                                 (is_listed && !gives_values(way->source->endpoint->connector)))) {
         return keep(self, "the script no longer has the source \"%.200s\"",
                     buffer_text(&next->source));
     }
-    return may_reach(self, way->door != NULL ? way->door->table : way->source->endpoint->table);
+    return may_reach(self, way->door != nullptr ? way->door->table : way->source->endpoint->table);
 }
 
 static bool are_equal(const buffer *a, const buffer *b) {
@@ -117,7 +117,7 @@ typedef struct filling {
 static bool join_batch(filling *self, const letter *next, way_in way) {
     job *one = self->job;
     batch *input = &one->input;
-    bool has_format = way.door == NULL;
+    bool has_format = way.door == nullptr;
     if (next->has_origin && self->has_origin &&
         !(are_equal(&next->source, &one->letter_source) &&
           are_equal(&next->file, &input->partition))) {
@@ -145,7 +145,7 @@ static bool join_batch(filling *self, const letter *next, way_in way) {
 
 static void add_record(batch *input, const letter *next, const entrance *door) {
     size_t start = input->data.length;
-    if (door != NULL) {
+    if (door != nullptr) {
         message sent = {next->context, door->entry, next->has_key ? (int32_t)next->key.length : -1,
                         next->has_companion};
         buffer_append(&input->data, &door->level, sizeof door->level);
@@ -154,7 +154,7 @@ static void add_record(batch *input, const letter *next, const entrance *door) {
     }
     buffer_append(&input->data, next->bytes.data, next->bytes.length);
     record *added = batch_add(input, start, input->data.length - start, next->offset, next->line);
-    if (door != NULL) added->problem = RECORD_IS_MESSAGE;
+    if (door != nullptr) added->problem = RECORD_IS_MESSAGE;
     buffer_append_byte(&input->data, '\n');
     // Its source time is left out of the batch's, which measures latency.
     if (next->envelope.length > 0) added->envelope = (uint32_t)input->envelopes.length + 1;
@@ -164,13 +164,13 @@ static void add_record(batch *input, const letter *next, const entrance *door) {
 static void take_for_sink(pipeline *owner, job *one, const char *line, size_t length) {
     replay *self = &owner->replay;
     const port *sink = replay_find_sink(owner, &self->next);
-    if (sink == NULL) {
+    if (sink == nullptr) {
         keep(self, "the script no longer has the sink \"%.200s\"", buffer_text(&self->next.sink));
         return;
     }
     const options *given = &sink->endpoint->options;
-    bool upserts = option_next(given, "key", NULL) != NULL;
-    if (upserts && !may_reach(self, option_text(given, "table", NULL))) return;
+    bool upserts = option_next(given, "key", nullptr) != nullptr;
+    if (upserts && !may_reach(self, option_text(given, "table", nullptr))) return;
     buffer_append(&one->sink_letters, line, length);
     buffer_append_byte(&one->sink_letters, '\0');
     id_ranges_add(&one->letter_ids, (id_range){self->next_id, self->next_id + 1});
@@ -205,8 +205,8 @@ bool replay_fill(pipeline *owner, job *one, error *err) {
         }
         const char *line = lines->data + self->page_at;
         const char *end = memchr(line, '\n', lines->length - self->page_at);
-        size_t length = end != NULL ? (size_t)(end - line) : lines->length - self->page_at;
-        way_in way = {0};
+        size_t length = end != nullptr ? (size_t)(end - line) : lines->length - self->page_at;
+        way_in way = {};
         if (!letter_read(&self->next, lines, self->page_at, length)) {
             keep(self, "what is stored is damaged");
         } else if (self->next.sink.length > 0) {

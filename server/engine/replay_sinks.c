@@ -4,19 +4,19 @@
 
 port *replay_find_sink(pipeline *owner, letter *next) {
     for (port *sink = owner->sinks; sink < owner->sinks + owner->plan->sink_count; sink++) {
-        if (sink->link->class->sink->publisher != NULL &&
+        if (sink->link->class->sink->publisher != nullptr &&
             strcmp(sink->link->name, buffer_text(&next->sink)) == 0) {
             return sink;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool send_again(port *sink, letter *next, error *err) {
     buffer *event = &next->envelope;
     buffer_append(event, next->bytes.data, next->bytes.length);
     sink_events one = {
-        .target = next->has_target ? buffer_text(&next->target) : NULL,
+        .target = next->has_target ? buffer_text(&next->target) : nullptr,
         .format = next->format,
         .header = buffer_text(&next->header),
         .header_length = next->header.length,

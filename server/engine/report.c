@@ -16,8 +16,8 @@ typedef struct step_counts {
 static step_counts count_step(const control *self, const step_plan *step) {
     const edition *loaded = self->current;
     const char *earlier = notes_get(&self->earlier_counts, step->name);
-    step_counts sum = {0};
-    if (earlier != NULL) memcpy(&sum, earlier, sizeof sum);
+    step_counts sum = {};
+    if (earlier != nullptr) memcpy(&sum, earlier, sizeof sum);
     for (size_t i = 0; i < loaded->worker_count; i++) {
         const volatile node_counts *counts = loaded->programs[i]->stage.counts;
         for (size_t node = 1; node <= loaded->plan->node_count; node++) {
@@ -33,7 +33,7 @@ static step_counts count_step(const control *self, const step_plan *step) {
 
 void report_keep_counts(control *self) {
     const plan *planned = self->current->plan;
-    notes kept = {0};
+    notes kept = {};
     for (const step_plan *step = planned->steps; step < planned->steps + planned->step_count;
          step++) {
         step_counts sum = count_step(self, step);
@@ -44,7 +44,7 @@ void report_keep_counts(control *self) {
 }
 
 static void write_text(buffer *out, const char *key, const char *text) {
-    buffer shown = {0};
+    buffer shown = {};
     secret_redact(&shown, text, strlen(text));
     buffer_printf(out, "\"%s\":", key);
     json_write_message(out, shown.data, shown.length);
@@ -90,8 +90,8 @@ static uint64_t lag_of(const connection *source) {
     const source_class *class = source->class->source;
     uint64_t done = 0;
     uint64_t total = 0;
-    if (class->lag != NULL) return class->lag(source->connector);
-    if (class->progress != NULL) class->progress(source->connector, &done, &total);
+    if (class->lag != nullptr) return class->lag(source->connector);
+    if (class->progress != nullptr) class->progress(source->connector, &done, &total);
     return total > done ? total - done : 0;
 }
 
@@ -104,7 +104,7 @@ static void write_sources(const control *self, buffer *out) {
         write_text(out, "name", source->name);
         write_number(out, "events", (double)source->events);
         write_number(out, "lag", (double)lag_of(source));
-        write_text(out, "lag_unit", unit != NULL ? unit : "bytes");
+        write_text(out, "lag_unit", unit != nullptr ? unit : "bytes");
         close_with(out, "},");
     }
     close_with(out, "],");
@@ -114,7 +114,7 @@ static void write_outboxes(const pipeline *running, buffer *out) {
     buffer_append_text(out, "\"outboxes\":[");
     for (size_t i = 0; i < running->shape.sink_count; i++) {
         const connection *sink = running->sinks[i].link;
-        if (sink->class->sink->publisher == NULL) continue;
+        if (sink->class->sink->publisher == nullptr) continue;
         outbox_figures figures = outbox_await(sink->connector, 0);
         buffer_append_byte(out, '{');
         write_text(out, "name", sink->name);
@@ -138,7 +138,7 @@ static void write_trouble(void *out, const char *name, const char *text) {
 static void write_troubles(const port *ports, size_t count, buffer *out) {
     for (const port *one = ports; one < ports + count; one++) {
         pthread_mutex_lock(&one->link->lock);
-        if (one->link->trouble != NULL) write_trouble(out, one->link->name, one->link->trouble);
+        if (one->link->trouble != nullptr) write_trouble(out, one->link->name, one->link->trouble);
         pthread_mutex_unlock(&one->link->lock);
     }
 }
@@ -150,7 +150,7 @@ static void write_metric(const metric_sample *sample, void *context) {
     buffer_append_byte(out, '{');
     write_text(out, "name", info->name);
     write_text(out, "kind", KINDS[info->kind]);
-    write_text(out, "help", info->help != NULL ? info->help : "");
+    write_text(out, "help", info->help != nullptr ? info->help : "");
     write_text(out, "labels", sample->labels);
     write_number(out, "value", sample->value);
     if (info->kind == METRIC_HISTOGRAM) {
@@ -182,7 +182,7 @@ int64_t report_stuck_ms(pipeline *running) {
 // The latency is the age of the oldest event that is not yet committed, so it rises while stuck.
 static void write_load(const control *self, buffer *out) {
     pipeline *running = self->running;
-    cache_size cached = {0};
+    cache_size cached = {};
     pthread_mutex_lock(&running->lock);
     int64_t earliest_ms = running->delivered_source_ms < running->committing_source_ms
                               ? running->delivered_source_ms
@@ -219,7 +219,7 @@ void report_write(control *self, buffer *out) {
     write_number(out, "checkpoints", (double)totals->checkpoints);
     write_number(out, "checkpoint_seconds", (double)totals->checkpoint_ns / 1e9);
     write_number(out, "last_checkpoint_seconds", (double)totals->last_checkpoint_ns / 1e9);
-    if (self->running != NULL) {
+    if (self->running != nullptr) {
         write_number(out, "version", (double)self->current->script.version.number);
         write_number(out, "timeout_ms", (double)self->current->plan->timeout_ms);
         write_load(self, out);

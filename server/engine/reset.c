@@ -18,9 +18,9 @@ bool reset_parse_target(const char *text, int64_t *to_ms, error *err) {
         return true;
     }
     if (strspn(text, "0123456789") == length) {
-        *to_ms = strtoll(text, NULL, 10);
+        *to_ms = strtoll(text, nullptr, 10);
         if (*to_ms >= LEAST_EPOCH_MS && calendar_covers((double)*to_ms)) return true;
-    } else if (time_parse(text, length, NULL, NULL, to_ms, err)) {
+    } else if (time_parse(text, length, nullptr, nullptr, to_ms, err)) {
         return true;
     }
     return error_set(err,
@@ -30,23 +30,23 @@ bool reset_parse_target(const char *text, int64_t *to_ms, error *err) {
 }
 
 static bool is_chosen(const reset_request *request, const endpoint *source) {
-    return request->source == NULL || strcmp(request->source, source->name) == 0;
+    return request->source == nullptr || strcmp(request->source, source->name) == 0;
 }
 
 static bool check_source(const endpoint *source, const reset_request *request, bool has_others,
                          error *err) {
     const source_class *class = source->connector->source;
     bool is_time = request->to_ms != RESET_EARLIEST && request->to_ms != RESET_LATEST;
-    if (class->reset != NULL && (class->resets_to_time || !is_time)) return true;
-    return error_set(err, "\"%s\" is a source of kind %s, which %s%s", source->name,
-                     source->connector->kind,
-                     class->reset != NULL ? "can be reset to earliest or latest, but not to a time"
-                                          : "has no position to reset",
-                     has_others ? "; --source picks one of the others" : "");
+    if (class->reset != nullptr && (class->resets_to_time || !is_time)) return true;
+    return error_set(
+        err, "\"%s\" is a source of kind %s, which %s%s", source->name, source->connector->kind,
+        class->reset != nullptr ? "can be reset to earliest or latest, but not to a time"
+                                : "has no position to reset",
+        has_others ? "; --source picks one of the others" : "");
 }
 
 static bool check_request(const plan *planned, const reset_request *request, error *err) {
-    buffer names = {0};
+    buffer names = {};
     bool is_possible = true;
     bool has_chosen = false;
     for (size_t i = 0; is_possible && i < planned->source_count; i++) {
@@ -58,7 +58,7 @@ static bool check_request(const plan *planned, const reset_request *request, err
     }
     if (!has_chosen) {
         error_set(err, "there is no source \"%s\"; the pipeline has %s",
-                  request->source != NULL ? request->source : "", buffer_text(&names));
+                  request->source != nullptr ? request->source : "", buffer_text(&names));
     }
     buffer_free(&names);
     return is_possible && has_chosen;
@@ -68,7 +68,7 @@ static bool check_request(const plan *planned, const reset_request *request, err
 static bool find_place(store *data, const char *name, script *code, const endpoint *source,
                        int64_t to_ms, notes *changes, error *err) {
     char *owner = connection_key(source, FOR_SOURCE);
-    notes saved = {0};
+    notes saved = {};
     note old;
     bool is_found = store_load_notes(data, name, owner, &saved, err);
     for (size_t cursor = 0; notes_next(&saved, &cursor, &old);) notes_remove(changes, old.key);

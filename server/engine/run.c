@@ -33,8 +33,8 @@ bool pipeline_run(edition *loaded, const run_settings *settings, run_totals *tot
     if (status != 0) return error_set(err, "cannot start the event loop: %s", uv_strerror(status));
     pipeline_home home = {loaded->script.name, settings, &loop, .on_change = on_change,
                           .context = &loop};
-    pipeline *running = home_open_store(&home, err) ? pipeline_start(&home, loaded, err) : NULL;
-    bool finished = running != NULL && run_to_end(running, totals, err);
+    pipeline *running = home_open_store(&home, err) ? pipeline_start(&home, loaded, err) : nullptr;
+    bool finished = running != nullptr && run_to_end(running, totals, err);
     home_close(&home);
     uv_loop_close(&loop);
     return finished;

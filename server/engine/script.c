@@ -10,7 +10,7 @@ enum { MAX_SCRIPT_BYTES = 64 * 1024 * 1024 };
 
 char *script_name_of(const char *path) {
     const char *slash = strrchr(path, '/');
-    const char *file_name = slash != NULL ? slash + 1 : path;
+    const char *file_name = slash != nullptr ? slash + 1 : path;
     const char *dot = strrchr(file_name, '.');
     return text_copy_length(file_name,
                             dot > file_name ? (size_t)(dot - file_name) : strlen(file_name));
@@ -18,13 +18,14 @@ char *script_name_of(const char *path) {
 
 bool script_read(script *self, error *err) {
     const char *path = self->version.path;
-    const char *directory = *path != '/' ? self->version.directory : NULL;
-    if (self->name == NULL) self->name = script_name_of(path);
-    char *full_path = directory != NULL ? text_format("%s/%s", directory, path) : text_copy(path);
+    const char *directory = *path != '/' ? self->version.directory : nullptr;
+    if (self->name == nullptr) self->name = script_name_of(path);
+    char *full_path =
+        directory != nullptr ? text_format("%s/%s", directory, path) : text_copy(path);
     FILE *file = fopen(full_path, "rbe");
-    if (file == NULL) error_system(err, "cannot read %s", path);
+    if (file == nullptr) error_system(err, "cannot read %s", path);
     free(full_path);
-    if (file == NULL) return false;
+    if (file == nullptr) return false;
     buffer *text = &self->version.text;
     while (!feof(file) && !ferror(file) && text->length <= MAX_SCRIPT_BYTES) {
         char *room = buffer_reserve(text, BUFSIZ);
@@ -48,7 +49,7 @@ void script_copy(script *self, const script *original) {
     script_version *to = &self->version;
     self->has_modules = true;
     to->path = text_copy(from->path);
-    to->directory = from->directory != NULL ? text_copy(from->directory) : NULL;
+    to->directory = from->directory != nullptr ? text_copy(from->directory) : nullptr;
     buffer_append(&to->text, from->text.data, from->text.length);
     notes_merge(&to->modules, &from->modules);
     notes_merge(&to->parameters, &from->parameters);
@@ -61,6 +62,6 @@ void script_free(script *self) {
 
 bool script_enter_directory(const script *self, error *err) {
     const char *directory = self->version.directory;
-    return directory == NULL || chdir(directory) == 0 ||
+    return directory == nullptr || chdir(directory) == 0 ||
            error_system(err, "cannot enter %s, where the script was loaded", directory);
 }

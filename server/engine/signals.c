@@ -38,9 +38,9 @@ void signals_start(stop_signals *self, uv_loop_t *loop, void (*stop)(void *), vo
 }
 
 void signals_stop(stop_signals *self) {
-    uv_close((uv_handle_t *)&self->interrupt, NULL);
-    uv_close((uv_handle_t *)&self->terminate, NULL);
-    uv_close((uv_handle_t *)&self->deadline, NULL);
+    uv_close((uv_handle_t *)&self->interrupt, nullptr);
+    uv_close((uv_handle_t *)&self->terminate, nullptr);
+    uv_close((uv_handle_t *)&self->deadline, nullptr);
     // The work is committed, so a signal from here on must not turn the exit into a failure.
     signal(SIGINT, SIG_IGN);
     signal(SIGTERM, SIG_IGN);

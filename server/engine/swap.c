@@ -13,7 +13,7 @@ void pipeline_swap(pipeline *self, edition *next) {
 static void swap_in_source(port *source, const endpoint *planned) {
     const pipeline *owner = source->owner;
     source->endpoint = planned;
-    if (planned->connector->take_script == NULL || owner->interrupted) return;
+    if (planned->connector->take_script == nullptr || owner->interrupted) return;
     connection_take_script(source->link, owner->script);
     if (!source->ended || owner->phase != PHASE_RUNNING) return;
     source->ended = false;
@@ -23,7 +23,7 @@ static void swap_in_source(port *source, const endpoint *planned) {
 
 void swap_in_edition(pipeline *self) {
     edition *next = self->edition = self->next_edition;
-    self->next_edition = NULL;
+    self->next_edition = nullptr;
     self->has_unsaved_version = true;
     self->script = &next->script;
     self->plan = next->plan;
@@ -35,6 +35,6 @@ void swap_in_edition(pipeline *self) {
     }
     for (worker *one = self->workers; one < self->workers + self->shape.worker_count; one++) {
         worker_take_program(one, next->programs[one->index]);
-        if (one->state != NULL) stage_state_replan(one->state, next->plan->keyspaces);
+        if (one->state != nullptr) stage_state_replan(one->state, next->plan->keyspaces);
     }
 }

@@ -5,7 +5,7 @@
 #include "engine/pipeline.h"
 
 static job *oldest_job(const pipeline *self) {
-    if (self->next_to_deliver == self->next_number) return NULL;
+    if (self->next_to_deliver == self->next_number) return nullptr;
     return self->window[self->next_to_deliver % self->window_size];
 }
 
@@ -18,7 +18,7 @@ bool pipeline_is_drained(const pipeline *self) {
     for (size_t i = 0; i < self->plan->source_count; i++) {
         if (self->sources[i].ready || self->sources[i].is_behind) return false;
     }
-    return !self->reading && oldest_job(self) == NULL && !replay_may_read(self);
+    return !self->reading && oldest_job(self) == nullptr && !replay_may_read(self);
 }
 
 void tell_committer(pipeline *self) {
@@ -32,7 +32,7 @@ void tell_committer(pipeline *self) {
 static bool try_to_deliver(pipeline *self) {
     static const size_t COMMIT_AT_BYTES = (size_t)4 * 1024 * 1024;
     job *one = oldest_job(self);
-    if (one == NULL || !one->is_open || one->level < self->shape.level_count ||
+    if (one == nullptr || !one->is_open || one->level < self->shape.level_count ||
         !turn_is_free(self)) {
         return false;
     }
@@ -93,7 +93,7 @@ static bool may_wait(stage_host *host) {
     pthread_mutex_unlock(&owner->lock);
     if (gives_up)
         log_printf(LOG_WARN, "stopping without the events that wait for a look-up%s",
-                   owner->store != NULL ? "; the next run reads them again" : "");
+                   owner->store != nullptr ? "; the next run reads them again" : "");
     return goes_on;
 }
 
@@ -101,7 +101,7 @@ static bool run_part(worker *self, job *one, part *mine) {
     pipeline *owner = self->owner;
     error err;
     self->job = one;
-    int64_t source = one->source != NULL ? one->source - owner->sources : -1;
+    int64_t source = one->source != nullptr ? one->source - owner->sources : -1;
     if (program_run(self->program, &mine->task, source, &err)) return true;
     error_wrap(&err, "%s", owner->script->version.path);
     pipeline_fail(owner, PHASE_BROKEN, &err);
@@ -113,7 +113,7 @@ static bool run_part(worker *self, job *one, part *mine) {
 static void plan_pulse(worker *self, const job *one, const part *mine) {
     enum { LONGEST_PULSE_INTERVAL_MS = 5000 };
     self->pulse_delay_ms = 0;
-    if (one->source != NULL || one->news.is_replay || self->input_ms == 0) {
+    if (one->source != nullptr || one->news.is_replay || self->input_ms == 0) {
         self->input_ms = one->news.now_ms;
     }
     int64_t delay_ms = one->news.now_ms - self->input_ms;
@@ -130,16 +130,16 @@ static void work_on(worker *self, job *one, part *mine) {
     mine->is_wanted = false;
     pthread_mutex_unlock(&owner->lock);
     bool has_run = run_part(self, one, mine);
-    bool piled_up = self->state != NULL && cache_wants_fold(self->state->cache);
-    if (self->state != NULL && has_run) plan_pulse(self, one, mine);
+    bool piled_up = self->state != nullptr && cache_wants_fold(self->state->cache);
+    if (self->state != nullptr && has_run) plan_pulse(self, one, mine);
     if (mine->task.level == 0) self->has_unfinished_read = !part_is_over(mine);
     if (part_is_over(mine)) self->next_jobs[mine->task.level]++;
-    caller *calls = has_run ? self->program->stage.caller : NULL;
-    int64_t call_ms = calls != NULL ? caller_take_longest_ms(calls) : 0;
+    caller *calls = has_run ? self->program->stage.caller : nullptr;
+    int64_t call_ms = calls != nullptr ? caller_take_longest_ms(calls) : 0;
     pthread_mutex_lock(&owner->lock);
     if (call_ms > one->longest_call_ms) one->longest_call_ms = call_ms;
     owner->commit_soon |= piled_up;
-    if (self->state != NULL) {
+    if (self->state != nullptr) {
         self->cached = cache_measure(self->state->cache);
         self->has_timers = self->cached.has_timed_rows;
     }
@@ -159,8 +159,8 @@ static bool try_to_run(worker *self) {
     pipeline *owner = self->owner;
     for (uint64_t number = owner->next_to_deliver; number < owner->next_number; number++) {
         job *one = owner->window[number % owner->window_size];
-        part *mine = one->is_open ? job_part(one, self->index) : NULL;
-        if (mine == NULL || !mine->is_wanted) continue;
+        part *mine = one->is_open ? job_part(one, self->index) : nullptr;
+        if (mine == nullptr || !mine->is_wanted) continue;
         if (one->level > 0 && self->next_jobs[one->level] != number) continue;
         work_on(self, one, mine);
         return true;
@@ -181,7 +181,7 @@ void worker_take_program(worker *self, program *loaded) {
 static bool find_program(worker *self) {
     pipeline *owner = self->owner;
     edition *loaded = owner->edition;
-    if (loaded->programs[self->index] == NULL) {
+    if (loaded->programs[self->index] == nullptr) {
         error err;
         pthread_mutex_unlock(&owner->lock);
         bool is_loaded = edition_load_other(loaded, self->index, &err);
@@ -189,7 +189,7 @@ static bool find_program(worker *self) {
         pthread_mutex_lock(&owner->lock);
         if (!is_loaded) return false;
     }
-    if (self->program == NULL) worker_take_program(self, loaded->programs[self->index]);
+    if (self->program == nullptr) worker_take_program(self, loaded->programs[self->index]);
     return true;
 }
 
@@ -209,7 +209,7 @@ static void await_work(worker *self) {
 
 static bool has_work_left(const pipeline *self) {
     return self->phase == PHASE_RUNNING ||
-           (self->phase == PHASE_STOPPING && (self->reading || oldest_job(self) != NULL));
+           (self->phase == PHASE_STOPPING && (self->reading || oldest_job(self) != nullptr));
 }
 
 void *worker_main(void *argument) {
@@ -226,5 +226,5 @@ void *worker_main(void *argument) {
     pthread_cond_broadcast(&owner->work_changed);
     pthread_cond_signal(&owner->commit_changed);
     pthread_mutex_unlock(&owner->lock);
-    return NULL;
+    return nullptr;
 }

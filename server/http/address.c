@@ -20,10 +20,10 @@ static unsigned read_port(const char *at, const char *end) {
 }
 
 static bool read_host(http_address *self, const char *text, size_t length, unsigned port) {
-    char host[INET6_ADDRSTRLEN] = {0};
+    char host[INET6_ADDRSTRLEN] = {};
     bool is_v6 = length >= 2 && text[0] == '[' && text[length - 1] == ']';
     if (is_v6) text++, length -= 2;
-    if (length >= sizeof host || memchr(text, '\0', length) != NULL) return false;
+    if (length >= sizeof host || memchr(text, '\0', length) != nullptr) return false;
     memcpy(host, text, length);
     if (is_v6) {
         self->socket.v6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = htons(port)};
@@ -42,7 +42,7 @@ static bool read_host(http_address *self, const char *text, size_t length, unsig
 bool http_address_parse(http_address *self, const char *text, size_t length, error *err) {
     *self = (http_address){};
     const char *colon = memrchr(text, ':', length);
-    unsigned port = colon != NULL ? read_port(colon + 1, text + length) : 0;
+    unsigned port = colon != nullptr ? read_port(colon + 1, text + length) : 0;
     if (port == 0) {
         return error_set(err, "\"%.*s\" needs a port from 1 to 65535, as in 127.0.0.1:8080",
                          (int)length, text);

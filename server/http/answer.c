@@ -19,7 +19,7 @@ void http_add_header(http_request *self, const char *name, const char *value) {
 
 static void give(http_client *self, unsigned status, const char *content_type,
                  struct MHD_Response *response, size_t length) {
-    assert(response != NULL && self->phase != CLIENT_RECEIVING);
+    assert(response != nullptr && self->phase != CLIENT_RECEIVING);
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
     for (size_t i = 0; i < self->added_count; i++) {
         MHD_add_response_header(response, self->added[i][0], self->added[i][1]);
@@ -50,7 +50,7 @@ void http_refuse(http_request *self, unsigned status, const char *format, ...) {
     va_start(values, format);
     vsnprintf(cause.message, sizeof cause.message, format, values);
     va_end(values);
-    buffer body = {0};
+    buffer body = {};
     write_refusal(&body, cause.message);
     if (status == 503) http_add_header(self, MHD_HTTP_HEADER_RETRY_AFTER, RETRY_SECONDS);
     http_answer(self, status, "application/json", body.data, body.length);
@@ -60,8 +60,8 @@ void http_refuse(http_request *self, unsigned status, const char *format, ...) {
 void client_cut_off(http_client *self, unsigned status, const char *message) {
     if (self->is_cut_off) return;
     self->is_cut_off = self->has_unread = true;
-    buffer body = {0};
-    buffer whole = {0};
+    buffer body = {};
+    buffer whole = {};
     write_refusal(&body, message);
     buffer_printf(&whole,
                   "HTTP/1.1 %u %s\r\nConnection: close\r\n%sContent-Type: application/json\r\n"
@@ -105,7 +105,7 @@ void http_answer_stream(http_request *self, unsigned status, const char *content
     client->pulled_at = 0;
     give(client, status, content_type,
          MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_stream,
-                                           client, NULL),
+                                           client, nullptr),
          0);
 }
 

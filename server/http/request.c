@@ -21,7 +21,7 @@ static enum MHD_Result visit_header(void *context, enum MHD_ValueKind kind, cons
                                     const char *value) {
     (void)kind;
     const header_visit *caller = context;
-    caller->visit(caller->context, name, value != NULL ? value : "");
+    caller->visit(caller->context, name, value != nullptr ? value : "");
     return MHD_YES;
 }
 
@@ -38,7 +38,7 @@ void http_unescape(buffer *out, const char *text, size_t length) {
 }
 
 bool http_query(http_request *self, const char *name, buffer *out) {
-    const char *value = NULL;
+    const char *value = nullptr;
     size_t length = 0;
     if (MHD_lookup_connection_value_n(((http_client *)self)->connection, MHD_GET_ARGUMENT_KIND,
                                       name, strlen(name), &value, &length) != MHD_YES) {
@@ -57,10 +57,10 @@ static enum MHD_Result visit_parameter(void *context, enum MHD_ValueKind kind, c
                                        const char *value) {
     (void)kind;
     const parameter_visit *request = context;
-    buffer plain_name = {0};
-    buffer plain_value = {0};
+    buffer plain_name = {};
+    buffer plain_value = {};
     http_unescape(&plain_name, name, strlen(name));
-    http_unescape(&plain_value, value, value != NULL ? strlen(value) : 0);
+    http_unescape(&plain_value, value, value != nullptr ? strlen(value) : 0);
     request->visit(request->context, plain_name.data, plain_value.data, plain_value.length);
     buffer_free(&plain_name);
     buffer_free(&plain_value);
@@ -81,47 +81,47 @@ void client_end_request(http_client *self) {
     stop_counting(self);
     buffer_free(&self->request.body);
     buffer_free(&self->pulled);
-    if (self->response != NULL) MHD_destroy_response(self->response);
-    if (self->stream.release != NULL) self->stream.release(self->stream.context);
-    self->response = NULL;
-    self->stream = (http_stream){0};
+    if (self->response != nullptr) MHD_destroy_response(self->response);
+    if (self->stream.release != nullptr) self->stream.release(self->stream.context);
+    self->response = nullptr;
+    self->stream = (http_stream){};
     self->phase = CLIENT_IDLE;
 }
 
 static enum MHD_Result send_answer(http_client *self) {
     enum MHD_Result queued = MHD_queue_response(self->connection, self->status, self->response);
     MHD_destroy_response(self->response);
-    self->response = NULL;
+    self->response = nullptr;
     return queued;
 }
 
 static enum MHD_Result take_head(http_client *self, const char *method, const char *path) {
     const http_settings *settings = &self->server->settings;
     http_request *request = &self->request;
-    *request = (http_request){method, path, {0}, HTTP_DEFAULT_MAX_BODY, settings->patience_ms};
+    *request = (http_request){method, path, {}, HTTP_DEFAULT_MAX_BODY, settings->patience_ms};
     self->phase = CLIENT_SENDING;
     self->since_ms = (int64_t)uv_now(self->deadline.loop);
     self->received = self->added_count = 0;
-    if (settings->on_head != NULL) settings->on_head(settings->context, request);
+    if (settings->on_head != nullptr) settings->on_head(settings->context, request);
     const char *stated = http_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    uint64_t declared = stated != NULL ? strtoull(stated, NULL, 10) : 0;
-    if (self->response == NULL && declared > request->max_body) {
+    uint64_t declared = stated != nullptr ? strtoull(stated, nullptr, 10) : 0;
+    if (self->response == nullptr && declared > request->max_body) {
         http_refuse(request, 413, TOO_LARGE, request->max_body);
     }
-    if (self->response == NULL) {
+    if (self->response == nullptr) {
         client_allow(self, request->patience_ms);
         return MHD_YES;
     }
     self->has_unread = declared > MAX_SKIPPED_BYTES || declared > request->max_body ||
-                       http_header(request, MHD_HTTP_HEADER_TRANSFER_ENCODING) != NULL ||
-                       http_header(request, MHD_HTTP_HEADER_EXPECT) != NULL;
+                       http_header(request, MHD_HTTP_HEADER_TRANSFER_ENCODING) != nullptr ||
+                       http_header(request, MHD_HTTP_HEADER_EXPECT) != nullptr;
     return self->has_unread ? send_answer(self) : MHD_YES;
 }
 
 static enum MHD_Result take_bytes(http_client *self, const char *bytes, size_t length) {
     http_server *server = self->server;
     http_request *request = &self->request;
-    if (self->response != NULL) return MHD_YES;
+    if (self->response != nullptr) return MHD_YES;
     self->received += length;
     if (self->received > request->max_body) {
         error cause;
@@ -155,7 +155,7 @@ static enum MHD_Result take_end(http_client *self) {
         buffer_text(&self->request.body);
         settings->on_request(settings->context, &self->request);
     }
-    if (self->response != NULL) return send_answer(self);
+    if (self->response != nullptr) return send_answer(self);
     client_suspend(self);
     return MHD_YES;
 }
@@ -167,7 +167,7 @@ enum MHD_Result client_on_request(void *context, struct MHD_Connection *connecti
     http_client *self =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     if (self->is_cut_off) return MHD_NO;
-    if (*request_context == NULL) {
+    if (*request_context == nullptr) {
         if (((http_server *)context)->is_closing) {
             client_cut_off(self, 503, "the server is stopping");
             return MHD_NO;

@@ -105,7 +105,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     (void)connection, (void)reason;
     http_server *server = context;
     http_client *self = *client;
-    if (self == NULL) return;
+    if (self == nullptr) return;
     client_end_request(self);
     client_allow(self, HTTP_IDLE_PATIENCES * server->settings.patience_ms);
     TAILQ_REMOVE(&server->clients, self, link);
@@ -135,19 +135,19 @@ http_server *http_server_new(uv_loop_t *loop, int listener, const http_settings 
     TAILQ_INIT(&self->clients);
     // clang-format off
     self->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, client_on_request, self,
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, nullptr, nullptr, client_on_request, self,
         MHD_OPTION_LISTEN_SOCKET, listener,
         MHD_OPTION_CONNECTION_LIMIT, self->settings.max_connections,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HTTP_MAX_HEAD_BYTES,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, self,
         MHD_OPTION_NOTIFY_COMPLETED, on_completed, self,
-        MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL,
+        MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, nullptr,
         MHD_OPTION_END);
     // clang-format on
-    if (self->daemon == NULL) {
+    if (self->daemon == nullptr) {
         error_system(err, "cannot start the HTTP server");
         free(self);
-        return NULL;
+        return nullptr;
     }
     uv_poll_init(loop, &self->events,
                  MHD_get_daemon_info(self->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
@@ -172,7 +172,7 @@ static void on_closed(uv_handle_t *handle) {
 }
 
 void http_server_close(http_server *self) {
-    if (self == NULL) return;
+    if (self == nullptr) return;
     self->is_closing = true;
     http_client *one;
     TAILQ_FOREACH (one, &self->clients, link) {

@@ -2,7 +2,6 @@
 // Any thread may call.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/buffer.h"

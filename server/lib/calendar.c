@@ -105,5 +105,5 @@ int64_t calendar_floor_months(int64_t ms, int months, const time_zone *zone) {
     time_parts now;
     calendar_split(ms, zone, &now);
     time_parts start = {.year = now.year, .month = now.month - (now.month - 1) % months, .day = 1};
-    return reached_at(calendar_join(&start, NULL), INT64_MIN, zone);
+    return reached_at(calendar_join(&start, nullptr), INT64_MIN, zone);
 }

@@ -1,7 +1,6 @@
 // Epoch milliseconds to and from the Gregorian calendar. Any thread may call. A NULL zone is UTC.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"

@@ -13,7 +13,7 @@ static void write_digits(char *end, uint64_t number) {
 
 const char *eid_format(uint64_t eid, eid_text *out) {
     time_parts at;
-    calendar_split((int64_t)(eid / EIDS_PER_MS), NULL, &at);
+    calendar_split((int64_t)(eid / EIDS_PER_MS), nullptr, &at);
     memcpy(out->text, PATTERN, sizeof PATTERN);
     char *end = out->text + strlen("z/0000");
     const int32_t fields[] = {at.year, at.month, at.day, at.hour, at.minute};

@@ -3,7 +3,6 @@
 // "z/2022/04/20/15/04/1650467040000-0000001", which sorts as the numbers do. Any thread may call.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -21,17 +21,17 @@ struct hasher {
 static bool openssl_failed(error *err) {
     const char *reason = ERR_reason_error_string(ERR_get_error());
     ERR_clear_error();
-    return error_set(err, "OpenSSL failed: %s", reason != NULL ? reason : "no reason given");
+    return error_set(err, "OpenSSL failed: %s", reason != nullptr ? reason : "no reason given");
 }
 
 hasher *hasher_new(const char *algorithm, error *err) {
     hasher *self = memory_zeroed(1, sizeof *self);
-    self->algorithm = EVP_MD_fetch(NULL, algorithm, NULL);
+    self->algorithm = EVP_MD_fetch(nullptr, algorithm, nullptr);
     self->digest = EVP_MD_CTX_new();
-    if (self->algorithm != NULL && self->digest != NULL) return self;
+    if (self->algorithm != nullptr && self->digest != nullptr) return self;
     openssl_failed(err);
     hasher_free(self);
-    return NULL;
+    return nullptr;
 }
 
 void hasher_free(hasher *self) {
@@ -44,7 +44,7 @@ void hasher_free(hasher *self) {
 bool hasher_digest(hasher *self, buffer *out, const char *text, size_t length, error *err) {
     unsigned size = 0;
     uint8_t *to = (uint8_t *)buffer_reserve(out, EVP_MAX_MD_SIZE);
-    if (!EVP_DigestInit_ex2(self->digest, self->algorithm, NULL) ||
+    if (!EVP_DigestInit_ex2(self->digest, self->algorithm, nullptr) ||
         !EVP_DigestUpdate(self->digest, text, length) ||
         !EVP_DigestFinal_ex(self->digest, to, &size)) {
         return openssl_failed(err);
@@ -54,23 +54,24 @@ bool hasher_digest(hasher *self, buffer *out, const char *text, size_t length, e
 }
 
 static EVP_MAC_CTX *hmac_new(const EVP_MD *algorithm) {
-    EVP_MAC *mac = EVP_MAC_fetch(NULL, OSSL_MAC_NAME_HMAC, NULL);
-    EVP_MAC_CTX *context = mac != NULL ? EVP_MAC_CTX_new(mac) : NULL;
+    EVP_MAC *mac = EVP_MAC_fetch(nullptr, OSSL_MAC_NAME_HMAC, nullptr);
+    EVP_MAC_CTX *context = mac != nullptr ? EVP_MAC_CTX_new(mac) : nullptr;
     EVP_MAC_free(mac);
     char *name = (char *)EVP_MD_get0_name(algorithm);
     OSSL_PARAM settings[] = {OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, name, 0),
                              OSSL_PARAM_construct_end()};
-    if (context != NULL && EVP_MAC_CTX_set_params(context, settings)) return context;
+    if (context != nullptr && EVP_MAC_CTX_set_params(context, settings)) return context;
     EVP_MAC_CTX_free(context);
-    return NULL;
+    return nullptr;
 }
 
 bool hasher_hmac(hasher *self, buffer *out, const char *key, size_t key_length, const char *text,
                  size_t length, error *err) {
-    if (self->hmac == NULL) self->hmac = hmac_new(self->algorithm);
+    if (self->hmac == nullptr) self->hmac = hmac_new(self->algorithm);
     size_t size = 0;
     uint8_t *to = (uint8_t *)buffer_reserve(out, EVP_MAX_MD_SIZE);
-    if (self->hmac == NULL || !EVP_MAC_init(self->hmac, (const uint8_t *)key, key_length, NULL) ||
+    if (self->hmac == nullptr ||
+        !EVP_MAC_init(self->hmac, (const uint8_t *)key, key_length, nullptr) ||
         !EVP_MAC_update(self->hmac, (const uint8_t *)text, length) ||
         !EVP_MAC_final(self->hmac, to, &size, EVP_MAX_MD_SIZE)) {
         return openssl_failed(err);

@@ -1,7 +1,6 @@
 // Digests and checksums. Each function appends its result as bytes, most significant first.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/buffer.h"

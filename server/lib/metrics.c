@@ -68,7 +68,7 @@ static size_t directory_place(const directory *self, const char *name) {
 static void *directory_find(const directory *self, const char *name) {
     size_t at = directory_place(self, name);
     return at < self->count && strcmp(self->entries[at].name, name) == 0 ? self->entries[at].item
-                                                                         : NULL;
+                                                                         : nullptr;
 }
 
 static void directory_add(directory *self, const char *name, void *item) {
@@ -154,12 +154,12 @@ metric *metric_open(metric_kind kind, const char *name, const char *help, const 
     const metric_info *info = &(metric_info){kind, name, help, bounds, bound_count};
     pthread_mutex_lock(&lock);
     metric *self = directory_find(&metrics, info->name);
-    if (self == NULL) {
-        self = check_new(info, err) ? metric_new(info) : NULL;
+    if (self == nullptr) {
+        self = check_new(info, err) ? metric_new(info) : nullptr;
     } else if (!check_same(&self->info, info, err)) {
-        self = NULL;
+        self = nullptr;
     }
-    if (self != NULL && self->info.help == NULL && info->help != NULL) {
+    if (self != nullptr && self->info.help == nullptr && info->help != nullptr) {
         self->info.help = text_copy(info->help);
     }
     pthread_mutex_unlock(&lock);
@@ -189,17 +189,17 @@ static metric_series *series_new(metric *owner, const char *labels) {
 metric_series *metric_series_open(metric *self, const char *labels, bool *is_overflow) {
     pthread_mutex_lock(&lock);
     metric_series *series = directory_find(&self->series, labels);
-    *is_overflow = series == NULL && labels[0] != 0 &&
+    *is_overflow = series == nullptr && labels[0] != 0 &&
                    (self->series.count >= METRIC_MAX_SERIES || series_total >= METRICS_MAX_SERIES);
     if (*is_overflow) {
         labels = OVERFLOW_LABELS;
         series = directory_find(&self->series, labels);
     }
-    if (series == NULL && *is_overflow) {
+    if (series == nullptr && *is_overflow) {
         log_printf(LOG_WARN, "metric %s has too many sets of labels; further ones count as {%s}",
                    self->info.name, labels);
     }
-    if (series == NULL) series = series_new(self, labels);
+    if (series == nullptr) series = series_new(self, labels);
     pthread_mutex_unlock(&lock);
     return series;
 }
@@ -210,7 +210,7 @@ static stripe *stripe_at(const metric_series *series, size_t index) {
 
 static stripe *own_stripe(const metric_series *series) {
     static atomic_size_t threads_seen;
-    static _Thread_local size_t thread_number;
+    static thread_local size_t thread_number;
     if (thread_number == 0) thread_number = atomic_fetch_add(&threads_seen, 1) + 1;
     return stripe_at(series, series->info->kind == METRIC_GAUGE ? 0 : thread_number % STRIPES);
 }
@@ -234,7 +234,7 @@ void metric_observe(metric_series *series, double value) {
 
 static void visit_series(const metric_series *series, const char *labels, metric_visitor visit,
                          void *context) {
-    uint64_t counts[METRIC_MAX_BOUNDS + 1] = {0};
+    uint64_t counts[METRIC_MAX_BOUNDS + 1] = {};
     metric_sample sample = {.info = series->info, .labels = labels, .counts = counts};
     for (size_t i = 0; i < stripe_count(series->info); i++) {
         stripe *part = stripe_at(series, i);
@@ -254,7 +254,7 @@ void metrics_visit(metric_visitor visit, void *context) {
         const metric *each = metrics.entries[i].item;
         // A metric that nothing has touched is shown as zero.
         if (each->series.count == 0) {
-            uint64_t none[METRIC_MAX_BOUNDS + 1] = {0};
+            uint64_t none[METRIC_MAX_BOUNDS + 1] = {};
             visit(&(metric_sample){.info = &each->info, .labels = "", .counts = none}, context);
         }
         for (size_t j = 0; j < each->series.count; j++) {
@@ -282,5 +282,5 @@ static void log_sample(const metric_sample *sample, void *context) {
 }
 
 void metrics_log_summary(void) {
-    metrics_visit(log_sample, NULL);
+    metrics_visit(log_sample, nullptr);
 }

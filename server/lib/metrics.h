@@ -2,7 +2,6 @@
 // Metrics and series last as long as the process. Names follow Prometheus's rules.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -75,14 +75,14 @@ static void describe(const pcre2_code *code, regex_facts *facts) {
 regex_pattern *regex_pattern_new(const char *text, size_t length, const char *flags,
                                  regex_facts *facts, error *err) {
     uint32_t options;
-    if (!read_flags(flags, &options, err)) return NULL;
+    if (!read_flags(flags, &options, err)) return nullptr;
     int problem;
     size_t offset;
-    pcre2_code *code = pcre2_compile((PCRE2_SPTR)text, length, options, &problem, &offset, NULL);
-    if (code == NULL) {
+    pcre2_code *code = pcre2_compile((PCRE2_SPTR)text, length, options, &problem, &offset, nullptr);
+    if (code == nullptr) {
         fail_with(problem, err);
         error_wrap(err, "at offset %zu", offset);
-        return NULL;
+        return nullptr;
     }
     // If this fails, pcre2_match interprets the pattern.
     pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
@@ -91,7 +91,7 @@ regex_pattern *regex_pattern_new(const char *text, size_t length, const char *fl
     if (facts->groups > REGEX_MAX_GROUPS) {
         pcre2_code_free(code);
         error_set(err, "it has more than %d groups", REGEX_MAX_GROUPS);
-        return NULL;
+        return nullptr;
     }
     regex_pattern *self = memory_zeroed(1, sizeof *self);
     *self = (regex_pattern){code, facts->groups};
@@ -115,7 +115,7 @@ const char *regex_pattern_name(const regex_pattern *self, uint32_t index, uint32
 
 static void *allocate(size_t size, void *unused) {
     (void)unused;
-    return memory_resize(NULL, size, 1);
+    return memory_resize(nullptr, size, 1);
 }
 
 static void release(void *block, void *unused) {
@@ -125,12 +125,12 @@ static void release(void *block, void *unused) {
 
 regex_matcher *regex_matcher_new(void) {
     regex_matcher *self = memory_zeroed(1, sizeof *self);
-    pcre2_general_context *memory = pcre2_general_context_create(allocate, release, NULL);
+    pcre2_general_context *memory = pcre2_general_context_create(allocate, release, nullptr);
     self->data = pcre2_match_data_create(REGEX_MAX_GROUPS + 1, memory);
     self->context = pcre2_match_context_create(memory);
     self->stack = pcre2_jit_stack_create(STACK_START_BYTES, STACK_MAX_BYTES, memory);
     pcre2_general_context_free(memory);
-    pcre2_jit_stack_assign(self->context, NULL, self->stack);
+    pcre2_jit_stack_assign(self->context, nullptr, self->stack);
     pcre2_set_heap_limit(self->context, STACK_MAX_BYTES / 1024);
     return self;
 }

@@ -1,7 +1,6 @@
 // PCRE2 patterns. A pattern and a matcher each serve one thread at a time.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -151,7 +151,7 @@ static void write_rfc3339(buffer *out, const time_parts *parts) {
 void time_format(buffer *out, int64_t ms, const time_layout *layout, const time_zone *zone) {
     time_parts parts;
     calendar_split(ms, zone, &parts);
-    if (layout == NULL) {
+    if (layout == nullptr) {
         write_rfc3339(out, &parts);
         return;
     }

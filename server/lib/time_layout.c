@@ -72,12 +72,12 @@ static bool add_format(time_layout *self, const char *at, size_t length, bool fo
             continue;
         }
         const char *start = at;
-        time_field field = {0};
+        time_field field = {};
         at = read_modifiers(at + 1, end, &field);
         if (at == end) return error_set(err, "it ends inside a directive; %%%% is a percent sign");
         bool is_ascii = *at != 0 && (unsigned char)*at < COUNT_OF(SHORTHANDS);
-        const char *shorthand = is_ascii && at == start + 1 ? SHORTHANDS[(int)*at] : NULL;
-        if (shorthand != NULL) {
+        const char *shorthand = is_ascii && at == start + 1 ? SHORTHANDS[(int)*at] : nullptr;
+        if (shorthand != nullptr) {
             add_format(self, shorthand, strlen(shorthand), for_parsing, err);
         } else if (!is_ascii || !resolve(&field, *at)) {
             return error_set(err, "%.*s is not a directive", (int)(at - start) + is_ascii, start);
@@ -92,14 +92,14 @@ static bool add_format(time_layout *self, const char *at, size_t length, bool fo
 
 time_layout *time_layout_new(const char *format, size_t length, bool for_parsing, error *err) {
     // Catches "YYYY-MM-DD", and a zone given in the place of the format.
-    if (memchr(format, '%', length) == NULL) {
+    if (memchr(format, '%', length) == nullptr) {
         error_set(err, "it has no directive, as \"%%Y-%%m-%%d\" has; nil stands for RFC 3339");
-        return NULL;
+        return nullptr;
     }
     time_layout *self = memory_zeroed(1, sizeof *self);
     if (add_format(self, format, length, for_parsing, err)) return self;
     time_layout_free(self);
-    return NULL;
+    return nullptr;
 }
 
 void time_layout_free(time_layout *self) {

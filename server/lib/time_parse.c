@@ -136,7 +136,7 @@ static bool read_short_year(parser *self) {
 
 // Seconds may bring a fraction that the format does not mention.
 static bool read_implied_fraction(parser *self, const time_field *next) {
-    return (next != NULL && next->literal == peek(self, 0)) || read_optional_fraction(self);
+    return (next != nullptr && next->literal == peek(self, 0)) || read_optional_fraction(self);
 }
 
 // `next` is NULL for the last field.
@@ -193,7 +193,7 @@ static bool read_field(parser *self, const time_field *field, const time_field *
 static bool read_layout(parser *self, const time_layout *layout) {
     for (size_t i = 0; i < layout->count; i++) {
         const time_field *field = &layout->fields[i];
-        if (!read_field(self, field, i + 1 < layout->count ? field + 1 : NULL)) return false;
+        if (!read_field(self, field, i + 1 < layout->count ? field + 1 : nullptr)) return false;
     }
     return true;
 }
@@ -237,7 +237,7 @@ bool time_parse(const char *text, size_t length, const time_layout *layout, cons
     self.reading.parts = (time_parts){.year = 1970, .month = 1, .day = 1};
     skip_spaces(&self);
     while (self.end > self.at && isspace((unsigned char)self.end[-1])) self.end--;
-    if (!(layout == NULL ? read_rfc3339(&self) : read_layout(&self, layout))) return false;
+    if (!(layout == nullptr ? read_rfc3339(&self) : read_layout(&self, layout))) return false;
     if (self.at < self.end) return expected(&self, "the end");
     return time_reading_resolve(&self.reading, zone, ms, err);
 }

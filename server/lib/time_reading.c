@@ -24,7 +24,7 @@ static bool abbreviation_is(const time_reading *self, const char *name) {
 // The zone's own names come first: in Asia/Shanghai, CST is not Chicago's.
 static bool resolve_abbreviation(time_reading *self, const time_zone *zone, error *err) {
     zone_instants found =
-        tzdb_instants(zone, floor_divide(calendar_join(&self->parts, NULL), 1000));
+        tzdb_instants(zone, floor_divide(calendar_join(&self->parts, nullptr), 1000));
     self->parts.offset = tzdb_offset(zone, found.by_old_offset);
     if (abbreviation_is(self, self->parts.offset.abbreviation)) return true;
     self->parts.offset = tzdb_offset(zone, found.by_new_offset);
@@ -40,7 +40,7 @@ static bool resolve_abbreviation(time_reading *self, const time_zone *zone, erro
 // Syslog writes no year: take the latest in which the date has come.
 static void supply_year(time_parts *parts) {
     time_parts limit;
-    calendar_split(clock_wall_ms() + (int64_t)DAYS_AHEAD * MS_PER_DAY, NULL, &limit);
+    calendar_split(clock_wall_ms() + (int64_t)DAYS_AHEAD * MS_PER_DAY, nullptr, &limit);
     bool is_later =
         parts->month != limit.month ? parts->month > limit.month : parts->day > limit.day;
     parts->year = limit.year - is_later;
@@ -54,7 +54,7 @@ static bool apply_yearday(time_parts *parts, error *err) {
         return error_set(err, "%d has no day %d", parts->year, parts->yearday);
     }
     time_parts date = {.year = parts->year, .month = 1, .day = parts->yearday};
-    calendar_split(calendar_join(&date, NULL), NULL, &date);
+    calendar_split(calendar_join(&date, nullptr), nullptr, &date);
     parts->month = date.month;
     parts->day = date.day;
     return true;
@@ -70,7 +70,7 @@ static bool apply_half(time_parts *parts, day_half half, error *err) {
 
 static bool check_weekday(const time_parts *parts, error *err) {
     time_parts actual;
-    calendar_split(calendar_join(parts, NULL), NULL, &actual);
+    calendar_split(calendar_join(parts, nullptr), nullptr, &actual);
     if (actual.weekday == parts->weekday) return true;
     return error_set(err, "that date is a %s, not a %s", WEEKDAY_NAMES[actual.weekday - 1],
                      WEEKDAY_NAMES[parts->weekday - 1]);
@@ -91,11 +91,11 @@ static bool resolve_parts(time_reading *self, const time_zone *zone, int64_t *ms
     bool is_leap_second = parts->second == 60;
     parts->second -= is_leap_second;
     if (!settle_parts(self, err)) return false;
-    if (!self->has_offset && self->abbreviation != NULL) {
+    if (!self->has_offset && self->abbreviation != nullptr) {
         if (!resolve_abbreviation(self, zone, err)) return false;
         self->has_offset = true;
     }
-    *ms = self->has_offset ? calendar_join(parts, NULL) - (int64_t)parts->offset.seconds * 1000
+    *ms = self->has_offset ? calendar_join(parts, nullptr) - (int64_t)parts->offset.seconds * 1000
                            : calendar_join(parts, zone);
     if (!is_leap_second) return true;
     *ms += 1000;

@@ -1,7 +1,6 @@
 // What the text of a time says, between the parser and the calendar.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

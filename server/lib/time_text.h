@@ -2,7 +2,6 @@
 // a NULL zone is UTC.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

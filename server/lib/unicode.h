@@ -2,7 +2,6 @@
 // of its own, and is kept unless the function says otherwise. Any thread may call.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

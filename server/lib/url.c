@@ -12,7 +12,7 @@ static void drop(url_part *self, size_t count) {
 
 // Ends `self` before `mark`, and gives what followed it. Does nothing if `mark` is NULL.
 static url_part cut_at(url_part *self, const char *mark) {
-    if (mark == NULL) return (url_part){0};
+    if (mark == nullptr) return (url_part){};
     url_part rest = {mark + 1, (size_t)(self->start + self->length - mark - 1)};
     self->length = (size_t)(mark - self->start);
     return rest;
@@ -33,7 +33,7 @@ static url_part take_scheme(url_part *rest) {
         bool may_follow = isdigit(byte) || byte == '+' || byte == '-' || byte == '.';
         if (!isalpha(byte) && !(i > 0 && may_follow)) break;
     }
-    return (url_part){0};
+    return (url_part){};
 }
 
 static bool read_port(url_part digits, int32_t *port, error *err) {
@@ -52,7 +52,7 @@ static bool split_host(url_part host, url_parts *out, error *err) {
     if (host.length > 0 && host.start[0] == '[') {
         drop(&host, 1);
         port = cut_at(&host, find(host, ']'));
-        if (port.start == NULL || (port.length > 0 && port.start[0] != ':')) {
+        if (port.start == nullptr || (port.length > 0 && port.start[0] != ':')) {
             return error_set(err, "its IPv6 address does not end with \"]\"");
         }
         drop(&port, port.length > 0);
@@ -68,7 +68,7 @@ static bool split_authority(url_part authority, url_parts *out, error *err) {
     // Browsers take it for a slash and other programs do not, so the host would be in doubt.
     if (find(authority, '\\')) return error_set(err, "it has a backslash before its path");
     const char *at_sign = memrchr(authority.start, '@', authority.length);
-    if (at_sign == NULL) return split_host(authority, out, err);
+    if (at_sign == nullptr) return split_host(authority, out, err);
     out->user = authority;
     url_part host = cut_at(&out->user, at_sign);
     out->password = cut_at(&out->user, find(out->user, ':'));

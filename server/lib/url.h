@@ -1,7 +1,6 @@
 // Splits a URL or a relative reference as RFC 3986 does. Any thread may call.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -49,10 +49,10 @@ static bool is_iana_name(const char *name, size_t length) {
 
 static time_zone *load(const char *name, size_t length) {
     const char *directory = getenv("TZDIR");
-    if (directory == NULL || directory[0] != '/') directory = "/usr/share/zoneinfo";
+    if (directory == nullptr || directory[0] != '/') directory = "/usr/share/zoneinfo";
     char *path = text_format("%s/%.*s", directory, (int)length, name);
     // Wrong names, of which events can bring any number, must not reach cctz's memory.
-    time_zone *zone = access(path, R_OK) == 0 ? tzdb_load(path) : NULL;
+    time_zone *zone = access(path, R_OK) == 0 ? tzdb_load(path) : nullptr;
     free(path);
     return zone;
 }
@@ -64,8 +64,8 @@ time_zone *zone_open(const char *name, size_t length, error *err) {
          zone_read_offset(name, length, &offset) == length)) {
         return tzdb_fixed(offset);
     }
-    time_zone *zone = is_iana_name(name, length) ? load(name, length) : NULL;
-    if (zone == NULL) {
+    time_zone *zone = is_iana_name(name, length) ? load(name, length) : nullptr;
+    if (zone == nullptr) {
         error_set(err,
                   "use a name from the system's tzdata, such as \"Europe/Paris\", or \"+05:30\"");
     }

@@ -5,17 +5,17 @@
 #include "queue/spares.h"
 
 void batch_list_add(batch_list *self, held_batch *added) {
-    added->next = NULL;
-    *(self->last != NULL ? &self->last->next : &self->first) = added;
+    added->next = nullptr;
+    *(self->last != nullptr ? &self->last->next : &self->first) = added;
     self->last = added;
     self->bytes += sizeof *added + added->plain.capacity;
 }
 
 held_batch *batch_list_take(batch_list *self) {
     held_batch *taken = self->first;
-    if (taken == NULL) return NULL;
+    if (taken == nullptr) return nullptr;
     self->first = taken->next;
-    if (self->first == NULL) self->last = NULL;
+    if (self->first == nullptr) self->last = nullptr;
     self->bytes -= sizeof *taken + taken->plain.capacity;
     return taken;
 }
@@ -26,7 +26,7 @@ void held_batch_free(held_batch *self) {
 }
 
 void batch_list_clear(batch_list *self) {
-    while (self->first != NULL) held_batch_free(batch_list_take(self));
+    while (self->first != nullptr) held_batch_free(batch_list_take(self));
 }
 
 void outgoing_head_pack(buffer *out, const outgoing_head *head) {
@@ -49,7 +49,7 @@ static bool unpack_head(value_reader *from, outgoing_head *out) {
 
 static value_reader skip_events(const held_batch *self, uint64_t count) {
     value_reader from = {self->plain.data, self->plain.data + self->plain.length};
-    from.damaged = self->plain.length == 0 || !unpack_head(&from, &(outgoing_head){0});
+    from.damaged = self->plain.length == 0 || !unpack_head(&from, &(outgoing_head){});
     for (uint64_t i = 0; i < count && !from.damaged; i++)
         value_take_bytes(&from, varint_read(&from));
     return from;
@@ -87,11 +87,11 @@ bool held_batch_unpack(held_batch *self, cargo *into) {
         outgoing *event = &into->events[into->count++];
         const char *target = value_take_text(&rest);
         envelope_unpack(&rest, &event->facts);
-        event->refusal = NULL;
+        event->refusal = nullptr;
         if (rest.damaged) return false;
         event->number = self->facts.first + i;
         event->head = &self->head;
-        event->target = *target == '+' ? target + 1 : NULL;
+        event->target = *target == '+' ? target + 1 : nullptr;
         event->payload = rest.at;
         event->length = (size_t)(rest.end - rest.at);
     }

@@ -14,9 +14,9 @@
 enum { LARGE_BACKLOG_BYTES = 64 * 1024 * 1024 };
 
 bool cargo_read_stored(outbox *self, uint64_t number, held_batch *out, error *err) {
-    if (self->reader == NULL) self->reader = store_open_log_reader(self->data, err);
-    buffer stored = {0};
-    bool read = self->reader != NULL &&
+    if (self->reader == nullptr) self->reader = store_open_log_reader(self->data, err);
+    buffer stored = {};
+    bool read = self->reader != nullptr &&
                 store_fetch_outbox(self->reader, self->log, number, &out->facts, &stored, err);
     if (read && out->facts.weight >= SPARES_LEAST_BYTES) spares_make_room(&out->plain);
     if (read) parcel_unpack(&out->plain, stored.data, stored.length);
@@ -27,7 +27,7 @@ bool cargo_read_stored(outbox *self, uint64_t number, held_batch *out, error *er
 static bool load_batch(outbox *self, error *err) {
     cargo *load = &self->cargo;
     pthread_mutex_lock(&self->lock);
-    bool is_fresh = self->fresh.first != NULL && self->fresh.first->facts.first == load->end;
+    bool is_fresh = self->fresh.first != nullptr && self->fresh.first->facts.first == load->end;
     held_batch *next = is_fresh ? batch_list_take(&self->fresh) : memory_zeroed(1, sizeof *next);
     pthread_mutex_unlock(&self->lock);
     bool read = is_fresh || cargo_read_stored(self, load->end, next, err);
@@ -88,7 +88,7 @@ static void move_on(outbox *self, uint64_t number) {
 
 bool cargo_advance(outbox *self, uint64_t number, error *err) {
     while (self->delivered < number) {
-        if (self->cargo.batches.first == NULL && !cargo_load(self, err)) return false;
+        if (self->cargo.batches.first == nullptr && !cargo_load(self, err)) return false;
         move_on(self, number < self->cargo.end ? number : self->cargo.end);
     }
     return true;
@@ -102,9 +102,9 @@ void outbox_note_trim(outbox *self, uint64_t trimmed) {
 
 bool outbox_trim(outbox *self, error *err) {
     pthread_mutex_lock(&self->lock);
-    store *data = self->delivered > self->trimmed ? self->data : NULL;
+    store *data = self->delivered > self->trimmed ? self->data : nullptr;
     pthread_mutex_unlock(&self->lock);
-    if (data != NULL) {
+    if (data != nullptr) {
         if (!store_begin(data, err) ||
             !store_end(data, store_trim_outbox(data, self->log, self->delivered, err), err)) {
             return false;

@@ -25,14 +25,14 @@ typedef struct courier {
 } courier;
 
 static void succeed(courier *self) {
-    self->box->host.report_trouble(&self->box->host, NULL);
+    self->box->host.report_trouble(&self->box->host, nullptr);
     self->call_due_ms = clock_steady_ms() + TEND_INTERVAL_MS;
     self->backoff_ms = 0;
 }
 
 static void disconnect(courier *self) {
     outbox *box = self->box;
-    if (self->is_connected && box->class->disconnect != NULL)
+    if (self->is_connected && box->class->disconnect != nullptr)
         box->class->disconnect(box->publisher);
     self->is_connected = false;
 }
@@ -51,7 +51,7 @@ static void back_off(courier *self, const error *cause) {
 
 static bool lift_stored_limit(outbox *box, error *err) {
     if (!box->has_stored_limit) return true;
-    notes changes = {0};
+    notes changes = {};
     notes_remove(&changes, "limit");
     box->has_stored_limit = !box->owner.host->save(box->owner.host, &changes, err);
     notes_free(&changes);
@@ -63,7 +63,7 @@ static outcome connect_publisher(courier *self, error *err) {
     outbox *box = self->box;
     uint64_t end = 0;
     self->is_connected = true;
-    if (box->class->connect != NULL && !box->class->connect(box->publisher, &end, err)) {
+    if (box->class->connect != nullptr && !box->class->connect(box->publisher, &end, err)) {
         return TARGET_FAILED;
     }
     if (end > box->limit) {
@@ -75,7 +75,7 @@ static outcome connect_publisher(courier *self, error *err) {
             end, box->limit);
         return RUN_ENDS;
     }
-    if (box->class->commit != NULL && end == 0 && box->delivered > 0 &&
+    if (box->class->commit != nullptr && end == 0 && box->delivered > 0 &&
         box->delivered < box->limit) {
         log_printf(LOG_WARN,
                    "%s: the target has forgotten this outbox's number; if it took events just "
@@ -104,13 +104,13 @@ static shipment next_shipment(const courier *self) {
 static outcome confirm(courier *self, const shipment *sent, error *err) {
     outbox *box = self->box;
     bool halts = box->halt_at < sent->end;
-    if (halts && box->class->commit != NULL) {
+    if (halts && box->class->commit != nullptr) {
         disconnect(self);
         self->call_due_ms = 0;
         return GOES_ON;
     }
     fault_pass(FAULT_OUTBOX_SENT);
-    if (box->class->commit != NULL && !box->class->commit(box->publisher, err))
+    if (box->class->commit != nullptr && !box->class->commit(box->publisher, err))
         return TARGET_FAILED;
     fault_pass(FAULT_OUTBOX_PUBLISHED);
     succeed(self);
@@ -124,7 +124,7 @@ static outcome confirm(courier *self, const shipment *sent, error *err) {
 
 static outcome ship(courier *self, error *err) {
     outbox *box = self->box;
-    if (box->cargo.batches.first == NULL && !cargo_load(box, err)) return STORE_FAILED;
+    if (box->cargo.batches.first == nullptr && !cargo_load(box, err)) return STORE_FAILED;
     shipment next = next_shipment(self);
     if (next.count == 0) return cargo_advance(box, next.end, err) ? GOES_ON : STORE_FAILED;
     if (next.end > box->limit) box->limit = next.end;
@@ -161,7 +161,7 @@ static int64_t trim_due_ms(const outbox *box) {
 static int64_t ship_due_ms(const courier *self) {
     const outbox *box = self->box;
     if (!self->is_connected || box->delivered == box->end) return NEVER_MS;
-    bool is_full = box->cargo.batches.first != NULL ||
+    bool is_full = box->cargo.batches.first != nullptr ||
                    box->backlog_bytes >= box->class->max_bytes ||
                    box->end - box->delivered >= box->class->max_events || outbox_is_full(box);
     return is_full ? 0 : self->ship_due_ms;
@@ -179,7 +179,7 @@ static outcome take_turn(courier *self, error *err) {
         return RUN_ENDS;
     }
     int64_t call_ms =
-        !self->is_connected || box->class->tend != NULL ? self->call_due_ms : NEVER_MS;
+        !self->is_connected || box->class->tend != nullptr ? self->call_due_ms : NEVER_MS;
     int64_t now_ms = clock_steady_ms();
     pthread_mutex_lock(&box->lock);
     int64_t trim_ms = trim_due_ms(box);
@@ -217,17 +217,17 @@ void *courier_main(void *argument) {
     outcome last = GOES_ON;
     error err;
     while (last < STORE_FAILED && !box->host.is_stopping) {
-        last = (box->class->manage != NULL ? take_lending_turn : take_turn)(&self, &err);
+        last = (box->class->manage != nullptr ? take_lending_turn : take_turn)(&self, &err);
         if (last == TARGET_FAILED) back_off(&self, &err);
     }
     if (last != STORE_FAILED && box->owner.host->durable && !outbox_trim(box, &err))
         last = STORE_FAILED;
     disconnect(&self);
-    if (last < STORE_FAILED) return NULL;
+    if (last < STORE_FAILED) return nullptr;
     box->owner.halt(box->owner.host, &err, last == STORE_FAILED);
     pthread_mutex_lock(&box->lock);
     box->has_halted = true;
     pthread_mutex_unlock(&box->lock);
     pthread_cond_broadcast(&box->changed);
-    return NULL;
+    return nullptr;
 }

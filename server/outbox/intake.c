@@ -19,7 +19,7 @@ bool outbox_write(void *sink, const sink_events *events, error *err) {
     outgoing_head_pack(&self->head,
                        &(outgoing_head){events->format, events->header, events->header_length,
                                         events->source, events->partition, events->is_replayed});
-    if (events->target != NULL) {
+    if (events->target != nullptr) {
         buffer_append_byte(&self->target, '+');
         buffer_append_text(&self->target, events->target);
     }
@@ -63,9 +63,9 @@ bool outbox_sync(void *sink, error *err) {
 
 static bool store_scratch(outbox *self, const outbox_batch *facts, const buffer *bytes,
                           error *err) {
-    if (self->data == NULL) {
+    if (self->data == nullptr) {
         store *scratch = store_open_scratch(err);
-        if (scratch == NULL) return false;
+        if (scratch == nullptr) return false;
         pthread_mutex_lock(&self->lock);
         self->data = scratch;
         pthread_mutex_unlock(&self->lock);
@@ -80,14 +80,14 @@ static bool append(void *sink, parcel_batch *one, error *err) {
     outbox_batch facts = {self->next_number, one->count, one->weight};
     self->next_number += facts.count;
     bool is_held =
-        one->plain != NULL && self->fresh_bytes + self->arriving.bytes < MOST_FRESH_BYTES;
+        one->plain != nullptr && self->fresh_bytes + self->arriving.bytes < MOST_FRESH_BYTES;
     bool stored = self->owner.host->durable
                       ? store_append_outbox(self->data, self->log, &facts, one->data, err)
                       : is_held || store_scratch(self, &facts, one->data, err);
     if (stored && is_held) {
         held_batch *held = memory_zeroed(1, sizeof *held);
         *held = (held_batch){facts, *one->plain};
-        *one->plain = (buffer){0};
+        *one->plain = (buffer){};
         batch_list_add(&self->arriving, held);
     }
     return stored;
@@ -114,7 +114,7 @@ bool outbox_committed(void *sink, error *err) {
     bool has_grown = self->next_number > self->end;
     self->end = self->next_number;
     self->has_news |= has_grown;
-    while (self->arriving.first != NULL) {
+    while (self->arriving.first != nullptr) {
         batch_list_add(&self->fresh, batch_list_take(&self->arriving));
     }
     pthread_mutex_unlock(&self->lock);

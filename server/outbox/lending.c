@@ -29,11 +29,13 @@ static uint64_t end_of(const held_batch *one) {
 static const held_batch *find_fresh(outbox *self, uint64_t number) {
     pthread_mutex_lock(&self->lock);
     const held_batch *found = self->last_lent;
-    if (found == NULL || found->facts.first > number) found = self->fresh.first;
-    while (found != NULL && found->next != NULL && end_of(found) <= number) found = found->next;
+    if (found == nullptr || found->facts.first > number) found = self->fresh.first;
+    while (found != nullptr && found->next != nullptr && end_of(found) <= number)
+        found = found->next;
     pthread_mutex_unlock(&self->lock);
     self->last_lent = found;
-    return found != NULL && found->facts.first <= number && number < end_of(found) ? found : NULL;
+    return found != nullptr && found->facts.first <= number && number < end_of(found) ? found
+                                                                                      : nullptr;
 }
 
 held_batch *lending_borrow(publisher_host *host, uint64_t number, error *err) {
@@ -41,15 +43,15 @@ held_batch *lending_borrow(publisher_host *host, uint64_t number, error *err) {
     const held_batch *fresh = find_fresh(self, number);
     held_batch *copy = memory_zeroed(1, sizeof *copy);
     cargo_note_backlog(self);
-    if (fresh != NULL) {
+    if (fresh != nullptr) {
         copy->facts = fresh->facts;
         buffer_append(&copy->plain, fresh->plain.data, fresh->plain.length);
     }
-    if ((fresh == NULL && !cargo_read_stored(self, number, copy, err)) ||
+    if ((fresh == nullptr && !cargo_read_stored(self, number, copy, err)) ||
         !(held_batch_is_sound(copy) ||
           error_set(err, "its outbox is damaged at event %" PRIu64, number))) {
         held_batch_free(copy);
-        return NULL;
+        return nullptr;
     }
     if (copy->facts.first < number)
         held_batch_free(held_batch_split(copy, number - copy->facts.first));
@@ -58,10 +60,10 @@ held_batch *lending_borrow(publisher_host *host, uint64_t number, error *err) {
 
 void lending_settle(publisher_host *host, uint64_t number, uint64_t weight) {
     outbox *self = (outbox *)host;
-    batch_list done = {0};
+    batch_list done = {};
     pthread_mutex_lock(&self->lock);
-    while (self->fresh.first != NULL && end_of(self->fresh.first) <= number) {
-        if (self->last_lent == self->fresh.first) self->last_lent = NULL;
+    while (self->fresh.first != nullptr && end_of(self->fresh.first) <= number) {
+        if (self->last_lent == self->fresh.first) self->last_lent = nullptr;
         batch_list_add(&done, batch_list_take(&self->fresh));
     }
     pthread_mutex_unlock(&self->lock);

@@ -15,19 +15,19 @@ static void report_trouble(publisher_host *host, const char *text) {
     outbox *self = (outbox *)host;
     pthread_mutex_lock(&self->lock);
     bool was_troubled = self->is_troubled;
-    self->is_troubled = text != NULL;
+    self->is_troubled = text != nullptr;
     pthread_mutex_unlock(&self->lock);
-    if (text == NULL && !was_troubled) return;
+    if (text == nullptr && !was_troubled) return;
     self->owner.host->set_trouble(self->owner.host, text);
     pthread_cond_broadcast(&self->changed);
 }
 
 static void choose_id(outbox *self) {
     const char *saved = notes_get(&self->owner.host->saved, "id");
-    uint64_t random[2] = {0};
-    uv_random(NULL, NULL, random, sizeof random, 0, NULL);
+    uint64_t random[2] = {};
+    uv_random(nullptr, nullptr, random, sizeof random, 0, nullptr);
     snprintf(self->id, sizeof self->id, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
-    if (saved != NULL) snprintf(self->id, sizeof self->id, "%s", saved);
+    if (saved != nullptr) snprintf(self->id, sizeof self->id, "%s", saved);
 }
 
 // A store that came from a backup must not catch up with its target unnoticed, so the limit is
@@ -38,11 +38,11 @@ static void take_notes(outbox *self, notes *changes) {
     for (size_t cursor = 0; notes_next(saved, &cursor, &one);) {
         if (strcmp(one.key, "refused") == 0) buffer_append(&self->refused, one.value, one.length);
     }
-    if (notes_get(saved, "id") == NULL) notes_set(changes, "id", self->id, OUTBOX_ID_LENGTH);
+    if (notes_get(saved, "id") == nullptr) notes_set(changes, "id", self->id, OUTBOX_ID_LENGTH);
     const char *limit = notes_get(saved, "limit");
-    self->limit = limit != NULL ? strtoull(limit, NULL, 10) : self->end;
-    self->has_stored_limit = self->class->commit != NULL;
-    if (limit != NULL || !self->has_stored_limit) return;
+    self->limit = limit != nullptr ? strtoull(limit, nullptr, 10) : self->end;
+    self->has_stored_limit = self->class->commit != nullptr;
+    if (limit != nullptr || !self->has_stored_limit) return;
     char *text = text_format("%" PRIu64, self->limit);
     notes_set(changes, "limit", text, strlen(text));
     free(text);
@@ -51,8 +51,8 @@ static void take_notes(outbox *self, notes *changes) {
 static bool open_log(outbox *self, error *err) {
     const char *pipeline = self->owner.host->pipeline;
     char *name = outbox_log(pipeline, self->owner.key);
-    outbox_extent extent = {0};
-    notes changes = {0};
+    outbox_extent extent = {};
+    notes changes = {};
     bool opened = store_create_outbox(self->data, name, err) &&
                   store_measure_outbox(self->data, name, &extent, err);
     self->log = extent.log;
@@ -69,8 +69,8 @@ static bool open_log(outbox *self, error *err) {
 static void outbox_close(void *sink) {
     outbox *self = sink;
     outbox_stop(self);
-    if (self->publisher != NULL) self->class->close(self->publisher);
-    if (self->reader != NULL) store_close_reader(self->data, self->reader);
+    if (self->publisher != nullptr) self->class->close(self->publisher);
+    if (self->reader != nullptr) store_close_reader(self->data, self->reader);
     if (!self->owner.host->durable) store_close(self->data);
     parcel_clear(&self->filling);
     parcel_clear(&self->sealed);
@@ -87,7 +87,7 @@ static void outbox_close(void *sink) {
 }
 
 static bool start_courier(outbox *self, error *err) {
-    errno = pthread_create(&self->courier, NULL, courier_main, self);
+    errno = pthread_create(&self->courier, nullptr, courier_main, self);
     self->has_courier = errno == 0;
     return self->has_courier || error_system(err, "cannot start a thread");
 }
@@ -106,20 +106,20 @@ outbox *outbox_open(const outbox_owner *owner, const publisher_class *publisher,
         .sealed = {host->store, .keeps_plain = true},
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
-        .is_busy = publisher->manage != NULL,
+        .is_busy = publisher->manage != nullptr,
         .halt_at = UINT64_MAX,
     };
     host->rests = true;
     choose_id(self);
     self->publisher = publisher->open(&self->host, err);
-    if (self->publisher != NULL &&
+    if (self->publisher != nullptr &&
         (!host->durable ||
          (store_begin(self->data, err) && store_end(self->data, open_log(self, err), err))) &&
         start_courier(self, err)) {
         return self;
     }
     outbox_close(self);
-    return NULL;
+    return nullptr;
 }
 
 void outbox_wait_until(outbox *self, int64_t due_ms) {
@@ -159,8 +159,8 @@ void outbox_stop(outbox *self) {
     self->host.is_stopping = true;
     pthread_mutex_unlock(&self->lock);
     pthread_cond_broadcast(&self->changed);
-    if (self->class->interrupt != NULL) self->class->interrupt(self->publisher);
-    pthread_join(self->courier, NULL);
+    if (self->class->interrupt != nullptr) self->class->interrupt(self->publisher);
+    pthread_join(self->courier, nullptr);
     self->has_courier = false;
 }
 

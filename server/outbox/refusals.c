@@ -48,7 +48,7 @@ static void remember(outbox *self, const outgoing *events, size_t count) {
     uint64_t trimmed = self->trimmed;
     pthread_mutex_unlock(&self->lock);
     value_reader numbers = read_refused(self);
-    buffer merged = {0};
+    buffer merged = {};
     uint64_t earlier = next_number(&numbers);
     for (size_t i = 0; i < count || earlier != UINT64_MAX;) {
         bool is_new = i < count && events[i].number < earlier;
@@ -76,7 +76,7 @@ static bool is_one_too_many(outbox *self, const outgoing *event, uint32_t most) 
 }
 
 static bool bury(outbox *self, const outgoing *events, size_t count, error *err) {
-    notes changes = {0};
+    notes changes = {};
     remember(self, events, count);
     notes_set(&changes, "refused", self->refused.data, self->refused.length);
     fault_pass(FAULT_OUTBOX_REFUSED);
@@ -88,12 +88,12 @@ static bool bury(outbox *self, const outgoing *events, size_t count, error *err)
 }
 
 bool refusals_settle(outbox *self, const shipment *load, error *err) {
-    outgoing *letters = NULL;
+    outgoing *letters = nullptr;
     size_t count = 0;
     size_t capacity = 0;
     uint32_t most = 0;
     for (outgoing *event = load->events; event < load->events + load->count; event++) {
-        if (event->refusal == NULL) continue;
+        if (event->refusal == nullptr) continue;
         if (most == 0) most = self->owner.max_failures(self->owner.host);
         if (event->number < self->halt_at && !is_one_too_many(self, event, most)) {
             letters = memory_grow(letters, &capacity, count + 1, sizeof *letters);
@@ -101,7 +101,7 @@ bool refusals_settle(outbox *self, const shipment *load, error *err) {
         } else {
             free(event->refusal);
         }
-        event->refusal = NULL;
+        event->refusal = nullptr;
     }
     bool settled = count == 0 || bury(self, letters, count, err);
     for (size_t i = 0; i < count; i++) free(letters[i].refusal);

@@ -13,31 +13,32 @@ static const option_spec OPTIONS[] = {
     {"retention", OPTION_DURATION, FOR_SINK},
     {"columns", OPTION_TEXT_LIST, FOR_SINK},
     {"formulas", OPTION_BOOLEAN, FOR_SINK},
-    {0},
+    {},
 };
 
 bool queue_require_store(const connector_host *host, error *err) {
-    return host->store != NULL ||
+    return host->store != nullptr ||
            error_set(err, "a queue lives in a data directory; name one with --data DIR");
 }
 
 static bool check_name(const options *given, const char *name, error *err) {
-    const option *queue = option_next(given, name, NULL);
-    return queue == NULL || queue->text == NULL ||
+    const option *queue = option_next(given, name, nullptr);
+    return queue == nullptr || queue->text == nullptr ||
            queue_check_name(queue->text, queue->length, err);
 }
 
 static bool check_place(const options *given, const char *name, error *err) {
-    return queue_place(option_text(given, name, "latest"), 1, true, &(uint64_t){0}, err) ||
+    return queue_place(option_text(given, name, "latest"), 1, true, &(uint64_t){}, err) ||
            error_wrap(err, "`%s`", name);
 }
 
 static bool check(const options *given, option_role role, format kind, error *err) {
     (void)role;
-    if (option_text(given, "default", NULL) != NULL && option_text(given, "queue", NULL) != NULL) {
+    if (option_text(given, "default", nullptr) != nullptr &&
+        option_text(given, "queue", nullptr) != nullptr) {
         return error_set(err, "`default` is for a queue that a function chooses");
     }
-    if (option_next(given, "columns", NULL) != NULL && !format_has_columns(kind)) {
+    if (option_next(given, "columns", nullptr) != nullptr && !format_has_columns(kind)) {
         return error_set(err, "`columns` needs format = \"csv\" or \"tsv\"");
     }
     return check_name(given, "queue", err) && check_name(given, "default", err) &&

@@ -44,14 +44,14 @@ static void write_extent(const listing *self, const char *queue, const queue_ext
     buffer_printf(self->out, ",\"events\":%" PRIu64 ",\"bytes\":%" PRIu64, all->count, all->bytes);
     if (all->count > 0) {
         buffer_printf(self->out, ",\"first\":\"%s\",\"last\":\"%s\"",
-                      eid_format(all->first_eid, &(eid_text){0}), last.text);
+                      eid_format(all->first_eid, &(eid_text){}), last.text);
     }
     buffer_append_text(self->out, ",\"readers\":[");
 }
 
 static bool write_queue(const listing *self, const char *queue, error *err) {
     queue_extent all;
-    notes readers = {0};
+    notes readers = {};
     note reader;
     size_t count = 0;
     bool listed = queue_find(self->data, queue, 0, &all, err) &&
@@ -67,7 +67,7 @@ static bool write_queue(const listing *self, const char *queue, error *err) {
 
 bool queue_list(store *data, bool as_json, buffer *out, error *err) {
     listing self = {data, as_json, (int)strlen("QUEUE"), out};
-    notes queues = {0};
+    notes queues = {};
     note queue;
     bool listed = store_list_queues(data, &queues, err);
     for (size_t cursor = 0; notes_next(&queues, &cursor, &queue);) {

@@ -21,7 +21,7 @@ bool queue_create(store *data, const char *queue, error *err) {
     if (!store_measure_queue(data, queue, 0, &extent, err)) return false;
     if (extent.exists) return true;
     return store_begin(data, err) &&
-           store_end(data, store_append_queue(data, queue, NULL, 0, 0, 1, &(uint64_t){0}, err),
+           store_end(data, store_append_queue(data, queue, nullptr, 0, 0, 1, &(uint64_t){}, err),
                      err);
 }
 

@@ -84,5 +84,5 @@ bool queue_page_next(queue_page *self, queue_event *out) {
 
 bool queue_page_check(const queue_page *self, error *err) {
     return !self->events.damaged || error_set(err, "the queue \"%s\" is damaged at %s", self->queue,
-                                              eid_format(self->next_eid, &(eid_text){0}));
+                                              eid_format(self->next_eid, &(eid_text){}));
 }

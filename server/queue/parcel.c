@@ -57,13 +57,13 @@ static void free_batches(parcel *self) {
         free(self->batches[i]->queue);
         free(self->batches[i]);
     }
-    self->latest = NULL;
+    self->latest = nullptr;
     self->count = self->bytes = 0;
 }
 
 void parcel_clear(parcel *self) {
     free_batches(self);
-    if (self->spilled != NULL) fclose(self->spilled);
+    if (self->spilled != nullptr) fclose(self->spilled);
     ZSTD_freeCCtx(self->packer);
     buffer_free(&self->packed);
     free(self->batches);
@@ -76,7 +76,7 @@ static void close_batch(parcel *self, open_batch *one) {
     bool was_closed = one->is_closed;
     one->is_closed = true;
     if (was_closed || length < LEAST_PACKED_BYTES) return;
-    if (self->packer == NULL) self->packer = ZSTD_createCCtx();
+    if (self->packer == nullptr) self->packer = ZSTD_createCCtx();
     // It fails if the result needs more room than this, and the batch then stays as it is.
     size_t room = length - length / 8;
     char *packed = buffer_reserve(&self->packed, room);
@@ -92,7 +92,7 @@ static void close_batch(parcel *self, open_batch *one) {
 
 static parcel_batch describe(open_batch *one) {
     return (parcel_batch){one->queue, one->packed.length > 0 ? &one->packed : &one->plain,
-                          one->plain.length > 0 ? &one->plain : NULL, one->count, one->weight};
+                          one->plain.length > 0 ? &one->plain : nullptr, one->count, one->weight};
 }
 
 void parcel_pack(parcel *self) {
@@ -114,23 +114,23 @@ void parcel_unpack(buffer *room, const char *data, size_t length) {
 
 static bool spill_failed(const parcel *self, error *err) {
     return error_system(err, "cannot keep events in %s",
-                        self->data != NULL ? store_directory(self->data) : "a temporary file");
+                        self->data != nullptr ? store_directory(self->data) : "a temporary file");
 }
 
 static bool open_spill(parcel *self) {
     char temporary[PATH_MAX] = "";
     uv_os_tmpdir(temporary, &(size_t){sizeof temporary});
     char *path = text_format("%s/spill-XXXXXX",
-                             self->data != NULL ? store_directory(self->data) : temporary);
+                             self->data != nullptr ? store_directory(self->data) : temporary);
     int fd = mkostemp(path, O_CLOEXEC);
     if (fd >= 0 && unlink(path) == 0) self->spilled = fdopen(fd, "w+");
-    if (fd >= 0 && self->spilled == NULL) close(fd);
+    if (fd >= 0 && self->spilled == nullptr) close(fd);
     free(path);
-    return self->spilled != NULL;
+    return self->spilled != nullptr;
 }
 
 static bool spill(parcel *self, error *err) {
-    if (self->spilled == NULL && !open_spill(self)) return spill_failed(self, err);
+    if (self->spilled == nullptr && !open_spill(self)) return spill_failed(self, err);
     parcel_pack(self);
     for (size_t i = 0; i < self->count; i++) {
         parcel_batch one = describe(self->batches[i]);
@@ -153,10 +153,10 @@ static bool has_room(const open_batch *one, const buffer *head, size_t length) {
 
 static open_batch *batch_for(parcel *self, const char *queue, const buffer *head, size_t length) {
     open_batch **latest = tfind(&(open_batch){(char *)queue}, &self->latest, compare_queues);
-    if (latest != NULL && has_room(*latest, head, length)) return *latest;
+    if (latest != nullptr && has_room(*latest, head, length)) return *latest;
     open_batch *added = memory_zeroed(1, sizeof *added);
     *added = (open_batch){text_copy(queue), .head_length = head->length};
-    if (latest != NULL) {
+    if (latest != nullptr) {
         if (!self->keeps_plain) close_batch(self, *latest);
         *latest = added;
     } else {
@@ -171,12 +171,12 @@ static open_batch *batch_for(parcel *self, const char *queue, const buffer *head
 
 bool parcel_add(parcel *self, const parcel_events *added, error *err) {
     enum { LENGTH_ROOM = 16 };
-    const buffer *prefix = added->prefix != NULL ? added->prefix : &(buffer){0};
+    const buffer *prefix = added->prefix != nullptr ? added->prefix : &(buffer){};
     const char *event = added->data;
-    open_batch *into = NULL;
+    open_batch *into = nullptr;
     for (size_t i = 0; i < added->count; event += added->lengths[i++]) {
         size_t length = prefix->length + added->lengths[i];
-        if (into == NULL || into->plain.length + length + LENGTH_ROOM >= BATCH_TARGET_BYTES) {
+        if (into == nullptr || into->plain.length + length + LENGTH_ROOM >= BATCH_TARGET_BYTES) {
             into = batch_for(self, added->queue, added->head, length + LENGTH_ROOM);
         }
         size_t before = into->plain.length;
@@ -197,16 +197,16 @@ static bool read_spilled(parcel *self, buffer *into, size_t length, error *err) 
 }
 
 static bool visit_spilled(parcel *self, parcel_visitor *visit, void *context, error *err) {
-    buffer name = {0};
-    buffer data = {0};
+    buffer name = {};
+    buffer data = {};
     spilled_batch sizes;
     bool going = fseek(self->spilled, 0, SEEK_SET) == 0 || spill_failed(self, err);
     while (going && fread(&sizes, sizeof sizes, 1, self->spilled) == 1) {
         name.length = data.length = 0;
-        going =
-            read_spilled(self, &name, sizes.name_length, err) &&
-            read_spilled(self, &data, sizes.length, err) &&
-            visit(context, &(parcel_batch){name.data, &data, NULL, sizes.count, sizes.weight}, err);
+        going = read_spilled(self, &name, sizes.name_length, err) &&
+                read_spilled(self, &data, sizes.length, err) &&
+                visit(context,
+                      &(parcel_batch){name.data, &data, nullptr, sizes.count, sizes.weight}, err);
     }
     buffer_free(&name);
     buffer_free(&data);
@@ -214,7 +214,7 @@ static bool visit_spilled(parcel *self, parcel_visitor *visit, void *context, er
 }
 
 bool parcel_visit(parcel *self, parcel_visitor *visit, void *context, error *err) {
-    bool going = self->spilled == NULL || visit_spilled(self, visit, context, err);
+    bool going = self->spilled == nullptr || visit_spilled(self, visit, context, err);
     for (size_t i = 0; going && i < self->count; i++) {
         parcel_batch one = describe(self->batches[i]);
         going = visit(context, &one, err);

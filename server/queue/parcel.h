@@ -44,7 +44,7 @@ typedef struct parcel_events {
 
 bool parcel_add(parcel *self, const parcel_events *added, error *err);
 static inline bool parcel_is_full(const parcel *self) {
-    return self->bytes >= PARCEL_FULL_BYTES || self->spilled != NULL;
+    return self->bytes >= PARCEL_FULL_BYTES || self->spilled != nullptr;
 }
 // Compresses the batches that are not full, which is best done before the transaction.
 void parcel_pack(parcel *self);

@@ -10,7 +10,7 @@ bool queue_place(const char *text, uint64_t next_eid, bool passes_eid, uint64_t 
         *out = 1;
     } else if (strcmp(text, "latest") == 0) {
         *out = next_eid > 0 ? next_eid : 1;
-    } else if (time_parse(text, strlen(text), NULL, NULL, &ms, err)) {
+    } else if (time_parse(text, strlen(text), nullptr, nullptr, &ms, err)) {
         *out = eid_at_time(ms);
     } else {
         return error_set(err,
@@ -22,7 +22,7 @@ bool queue_place(const char *text, uint64_t next_eid, bool passes_eid, uint64_t 
 }
 
 void queue_note_position(notes *out, const char *queue, uint64_t next_eid) {
-    notes_set(out, queue, eid_format(next_eid - 1, &(eid_text){0}), EID_LENGTH);
+    notes_set(out, queue, eid_format(next_eid - 1, &(eid_text){}), EID_LENGTH);
 }
 
 bool queue_read_position(const char *text, uint64_t *next_eid, error *err) {
@@ -31,7 +31,7 @@ bool queue_read_position(const char *text, uint64_t *next_eid, error *err) {
 
 bool queue_first_unread(store *data, const char *queue, uint64_t *out, buffer *pipeline,
                         error *err) {
-    notes readers = {0};
+    notes readers = {};
     note reader;
     *out = EID_END;
     bool found = store_list_readers(data, queue, &readers, err);

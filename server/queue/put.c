@@ -24,7 +24,7 @@ typedef struct putting {
 } putting;
 
 static bool begin(putting *self, store *data, const char *queue, queue_receipt *out, error *err) {
-    *out = (queue_receipt){0};
+    *out = (queue_receipt){};
     *self = (putting){queue, out, .waiting.data = data, .scanner = json_scanner_new()};
     queue_head_pack(&self->head, &(queue_head){FORMAT_JSONL, WRITER, strlen(WRITER)});
     return queue_check_name(queue, strlen(queue), err) && queue_create(data, queue, err);
@@ -64,7 +64,7 @@ static bool commit(putting *self, error *err) {
     if (self->waiting.queues.packed.length == 0) return true;
     store *data = self->waiting.data;
     parcel_pack(&self->waiting);
-    bell_grip bells = {0};
+    bell_grip bells = {};
     queue_receipt receipt = *self->stored;
     bool committed = store_begin(data, err) &&
                      store_end(data, parcel_store(&self->waiting, &bells, &receipt, err), err);
@@ -82,8 +82,8 @@ static void add_what_is_stored(const queue_receipt *stored, error *err) {
     }
     error_set(err, "%s; the first %" PRIu64 " %s stored (%s to %s), and nothing after",
               cause.message, stored->count, stored->count == 1 ? "event was" : "events were",
-              eid_format(stored->first_eid, &(eid_text){0}),
-              eid_format(stored->last_eid, &(eid_text){0}));
+              eid_format(stored->first_eid, &(eid_text){}),
+              eid_format(stored->last_eid, &(eid_text){}));
 }
 
 static bool finish(putting *self, bool is_whole, error *err) {
@@ -103,9 +103,9 @@ bool queue_put_text(store *data, const char *queue, const char *text, size_t len
     putting self;
     bool begun = begin(&self, data, queue, out, err);
     buffer_append(&self.lines.data, text, length);
-    return finish(&self,
-                  begun && frame_all(&self.lines, FORMAT_JSONL, NULL, err) && add_lines(&self, err),
-                  err);
+    return finish(
+        &self, begun && frame_all(&self.lines, FORMAT_JSONL, nullptr, err) && add_lines(&self, err),
+        err);
 }
 
 static bool has_input(int fd, int wait_ms) {
@@ -130,7 +130,7 @@ static bool read_lines(putting *self, framer *cutter, int fd, bool *has_ended, e
 bool queue_put_stream(store *data, const char *queue, int fd, queue_receipt *out, error *err) {
     putting self;
     frame_state start = frame_start(FORMAT_JSONL);
-    framer *cutter = framer_new(&start, NULL, "the input");
+    framer *cutter = framer_new(&start, nullptr, "the input");
     bool going = begin(&self, data, queue, out, err);
     for (bool has_ended = false; going && !has_ended;) {
         going = read_lines(&self, cutter, fd, &has_ended, err) && add_lines(&self, err);
@@ -145,8 +145,8 @@ void queue_write_receipt(buffer *out, const queue_receipt *receipt) {
     buffer_printf(out, "{\"stored\":%" PRIu64, receipt->count);
     if (receipt->count > 0) {
         buffer_printf(out, ",\"first\":\"%s\",\"last\":\"%s\"",
-                      eid_format(receipt->first_eid, &(eid_text){0}),
-                      eid_format(receipt->last_eid, &(eid_text){0}));
+                      eid_format(receipt->first_eid, &(eid_text){}),
+                      eid_format(receipt->last_eid, &(eid_text){}));
     }
     buffer_append_byte(out, '}');
 }

@@ -42,7 +42,7 @@ static bool flush(walk *self, error *err) {
 }
 
 static value_reader reader_of(const char *bytes, size_t length) {
-    return length > 0 ? (value_reader){bytes, bytes + length} : (value_reader){0};
+    return length > 0 ? (value_reader){bytes, bytes + length} : (value_reader){};
 }
 
 static void swap_buffers(buffer *a, buffer *b) {
@@ -105,9 +105,9 @@ bool queue_read(store *data, const char *queue, const queue_range *range, store_
                  .hop = -1};
     queue_extent all;
     if (!queue_find(data, queue, 0, &all, err) ||
-        (range->start != NULL &&
+        (range->start != nullptr &&
          !queue_place(range->start, all.next_eid, true, &self.next_eid, err)) ||
-        (range->stop != NULL &&
+        (range->stop != nullptr &&
          !queue_place(range->stop, all.next_eid, true, &self.end_eid, err))) {
         return false;
     }
@@ -143,11 +143,11 @@ bool queue_trace(store *data, const char *queue, const char *eid, uint64_t limit
     if (!eid_bound(eid, true, &number, err) || !queue_find(data, queue, number, &from, err)) {
         return false;
     }
-    if (from.count == 0 || strcmp(eid_format(from.first_eid, &(eid_text){0}), eid) != 0) {
+    if (from.count == 0 || strcmp(eid_format(from.first_eid, &(eid_text){}), eid) != 0) {
         return error_set(err, "the queue \"%s\" has no event %s", queue, eid);
     }
     walk self = {data, emit, context};
-    buffer spans = {0};
+    buffer spans = {};
     lineage_add(&spans, &(lineage_span){queue, (uint32_t)strlen(queue), number, number, 1});
     bool going = true;
     for (; going && spans.length > 0; self.hop++) {

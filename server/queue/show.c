@@ -9,15 +9,15 @@
 void printer_free(envelope_printer *self) {
     buffer_free(&self->out);
     json_document_free(&self->document);
-    if (self->scanner != NULL) json_scanner_free(self->scanner);
+    if (self->scanner != nullptr) json_scanner_free(self->scanner);
 }
 
 void printer_write_span(envelope_printer *self, const lineage_span *span) {
     buffer_append_text(&self->out, "\"source\":");
     json_write_message(&self->out, span->queue, span->queue_length);
     buffer_printf(&self->out, ",\"start\":\"%s\",\"end\":\"%s\",\"units\":%" PRIu64,
-                  eid_format(span->first_eid, &(eid_text){0}),
-                  eid_format(span->last_eid, &(eid_text){0}), span->units);
+                  eid_format(span->first_eid, &(eid_text){}),
+                  eid_format(span->last_eid, &(eid_text){}), span->units);
 }
 
 static void write_lineage(envelope_printer *self, const envelope *facts) {
@@ -52,8 +52,8 @@ static void write_headers(buffer *out, const envelope *facts) {
     for (size_t i = 0; headers_next(&fields, &field); i++) {
         if (i > 0) buffer_append_byte(out, ',');
         json_write_message(out, field.name, field.name_length);
-        buffer_append_text(out, field.value != NULL ? ":" : ":null");
-        if (field.value != NULL) json_write_message(out, field.value, field.value_length);
+        buffer_append_text(out, field.value != nullptr ? ":" : ":null");
+        if (field.value != nullptr) json_write_message(out, field.value, field.value_length);
     }
     buffer_append_byte(out, '}');
 }
@@ -61,11 +61,11 @@ static void write_headers(buffer *out, const envelope *facts) {
 // A type's `to_bytes` can put anything in a queue of JSON.
 static bool is_json_line(envelope_printer *self, const queue_event *event) {
     if (event->head->kind != FORMAT_JSONL && event->head->kind != FORMAT_JSON) return false;
-    if (self->scanner == NULL) self->scanner = json_scanner_new();
+    if (self->scanner == nullptr) self->scanner = json_scanner_new();
     json_document_clear(&self->document);
     self->document.text = event->payload;
     error ignored;
-    return memchr(event->payload, '\n', event->length) == NULL &&
+    return memchr(event->payload, '\n', event->length) == nullptr &&
            json_parse(&self->document, self->scanner, 0, event->length, &ignored) != 0;
 }
 
@@ -78,9 +78,9 @@ void printer_write_event(envelope_printer *self, const char *queue, const queue_
     json_write_message(out, queue, strlen(queue));
     buffer_printf(
         out, ",\"eid\":\"%s\",\"timestamp\":%" PRIu64 ",\"event_source_timestamp\":%" PRId64,
-        eid_format(facts->eid, &(eid_text){0}), facts->eid / EIDS_PER_MS, facts->source_ms);
+        eid_format(facts->eid, &(eid_text){}), facts->eid / EIDS_PER_MS, facts->source_ms);
     if (facts->lineage_length > 0) write_lineage(self, facts);
-    if (facts->key != NULL) write_bytes(out, "key", facts->key, facts->key_length);
+    if (facts->key != nullptr) write_bytes(out, "key", facts->key, facts->key_length);
     if (facts->time_ms != facts->source_ms)
         buffer_printf(out, ",\"time\":%" PRId64, facts->time_ms);
     if (facts->headers_length > 0) write_headers(out, facts);

@@ -42,10 +42,10 @@ static void sink_close(void *sink) {
 }
 
 static void *sink_open(connector_host *host, error *err) {
-    const char *queue = option_text(host->options, "queue", NULL);
+    const char *queue = option_text(host->options, "queue", nullptr);
     const char *known = option_text(host->options, "default", queue);
     if (!queue_require_store(host, err) || (known && !queue_create(host->store, known, err))) {
-        return NULL;
+        return nullptr;
     }
     queue_sink *self = memory_zeroed(1, sizeof *self);
     self->host = host;
@@ -53,8 +53,8 @@ static void *sink_open(connector_host *host, error *err) {
     self->filling.data = self->sealed.data = host->store;
     self->retention_ms = (int64_t)option_number(host->options, "retention", -1);
     host->rests = self->retention_ms < 0;
-    if (queue == NULL) notes_merge(&self->expiring, &host->saved);
-    if (queue != NULL) notes_set(&self->expiring, queue, "", 0);
+    if (queue == nullptr) notes_merge(&self->expiring, &host->saved);
+    if (queue != nullptr) notes_set(&self->expiring, queue, "", 0);
     return self;
 }
 
@@ -66,7 +66,7 @@ static bool sink_write(void *sink, const sink_events *events, error *err) {
     queue_head_pack(&self->head,
                     &(queue_head){events->format, host->pipeline, strlen(host->pipeline),
                                   events->header, columns_length});
-    parcel_events added = {self->queue != NULL ? self->queue : events->target, &self->head,
+    parcel_events added = {self->queue != nullptr ? self->queue : events->target, &self->head,
                            events->data, events->lengths, events->count};
     if (!parcel_add(&self->filling, &added, err)) return false;
     if (parcel_is_full(&self->filling)) host->hasten_checkpoint(host);
@@ -92,7 +92,7 @@ static bool sink_sync(void *sink, error *err) {
 
 static bool sink_transact(void *sink, error *err) {
     queue_sink *self = sink;
-    return parcel_store(&self->sealed, &self->bells, &(queue_receipt){0}, err);
+    return parcel_store(&self->sealed, &self->bells, &(queue_receipt){}, err);
 }
 
 static void start_sweep(queue_sink *self) {
@@ -126,7 +126,7 @@ static bool sink_committed(void *sink, error *err) {
     queue_sink *self = sink;
     bell_ring(&self->bells);
     bool expires = self->retention_ms >= 0;
-    if (expires && self->queue == NULL) notes_merge(&self->expiring, &self->sealed.queues);
+    if (expires && self->queue == nullptr) notes_merge(&self->expiring, &self->sealed.queues);
     parcel_clear(&self->sealed);
     return !expires || apply_retention(self, err);
 }

@@ -38,14 +38,14 @@ static bool find_start(queue_source *self, const queue_extent *all, error *err) 
     connector_host *host = self->host;
     const char *saved = notes_get(&host->saved, self->queue);
     uint64_t next_eid = 0;
-    if (saved != NULL ? !queue_read_position(saved, &next_eid, err)
-                      : !queue_place(option_text(host->options, "start", "earliest"), all->next_eid,
-                                     true, &next_eid, err)) {
+    if (saved != nullptr ? !queue_read_position(saved, &next_eid, err)
+                         : !queue_place(option_text(host->options, "start", "earliest"),
+                                        all->next_eid, true, &next_eid, err)) {
         return false;
     }
     self->next_eid = next_eid;
-    if (saved != NULL) return true;
-    notes position = {0};
+    if (saved != nullptr) return true;
+    notes position = {};
     queue_note_position(&position, self->queue, next_eid);
     bool is_saved = host->save(host, &position, err);
     notes_free(&position);
@@ -53,10 +53,10 @@ static bool find_start(queue_source *self, const queue_extent *all, error *err) 
 }
 
 static bool find_range(queue_source *self, error *err) {
-    const char *stop = option_text(self->host->options, "stop", NULL);
+    const char *stop = option_text(self->host->options, "stop", nullptr);
     queue_extent all;
     if (!queue_find(self->data, self->queue, 0, &all, err) || !find_start(self, &all, err) ||
-        (stop != NULL && !queue_place(stop, all.next_eid, true, &self->end_eid, err))) {
+        (stop != nullptr && !queue_place(stop, all.next_eid, true, &self->end_eid, err))) {
         return false;
     }
     if (!self->waits && all.next_eid < self->end_eid) self->end_eid = all.next_eid;
@@ -64,21 +64,21 @@ static bool find_range(queue_source *self, error *err) {
 }
 
 static void *source_open(connector_host *host, error *err) {
-    if (!queue_require_store(host, err)) return NULL;
+    if (!queue_require_store(host, err)) return nullptr;
     queue_source *self = memory_zeroed(1, sizeof *self);
     self->host = host;
-    self->queue = option_text(host->options, "queue", NULL);
+    self->queue = option_text(host->options, "queue", nullptr);
     self->bell = -1;
     self->end_eid = EID_END;
     self->left = (uint64_t)option_number(host->options, "limit", 0x1p62);
     self->waits = host->follow;
     if (queue_create(host->store, self->queue, err) &&
-        (self->data = store_open_reader(host->store, err)) != NULL && find_range(self, err) &&
-        (!self->waits || (self->alarm = waker_new(host, err)) != NULL)) {
+        (self->data = store_open_reader(host->store, err)) != nullptr && find_range(self, err) &&
+        (!self->waits || (self->alarm = waker_new(host, err)) != nullptr)) {
         return self;
     }
     source_close(self);
-    return NULL;
+    return nullptr;
 }
 
 static bool set_format(const queue_source *self, const queue_head *head, batch *out, error *err) {
@@ -101,7 +101,7 @@ static void add_record(batch *out, queue_event *event) {
     event->facts.lineage_length = 0;
     batch_wrap_last(out, &event->facts);
     // JSON that was queued as bytes may be laid out over lines.
-    if (out->format == FORMAT_JSONL && memchr(event->payload, '\n', event->length) != NULL) {
+    if (out->format == FORMAT_JSONL && memchr(event->payload, '\n', event->length) != nullptr) {
         out->format = FORMAT_JSON;
     }
 }
@@ -109,7 +109,7 @@ static void add_record(batch *out, queue_event *event) {
 static bool fill(queue_source *self, batch *out, error *err) {
     queue_page page;
     queue_event event;
-    queue_head first = {0};
+    queue_head first = {};
     uint64_t next_eid = self->next_eid;
     if (!queue_page_fetch(&page, self->data, self->queue, next_eid, &out->data, err)) return false;
     while (self->left > 0 && !batch_has_enough(out) && queue_page_next(&page, &event)) {
@@ -171,7 +171,7 @@ static uint64_t source_lag(void *source) {
 }
 
 static bool source_reset(connector_host *host, int64_t to_ms, notes *out, error *err) {
-    return queue_reset(host->store, option_text(host->options, "queue", NULL), to_ms, out, err);
+    return queue_reset(host->store, option_text(host->options, "queue", nullptr), to_ms, out, err);
 }
 
 const source_class QUEUE_SOURCE = {

@@ -13,7 +13,7 @@ static size_t spare_count;
 void spares_make_room(buffer *plain) {
     if (plain->capacity > BATCH_TARGET_BYTES) return;
     pthread_mutex_lock(&lock);
-    buffer room = spare_count > 0 ? spares[--spare_count] : (buffer){0};
+    buffer room = spare_count > 0 ? spares[--spare_count] : (buffer){};
     pthread_mutex_unlock(&lock);
     buffer_reserve(&room, BATCH_TARGET_BYTES);
     buffer_append(&room, plain->data, plain->length);
@@ -26,7 +26,7 @@ void spares_return(buffer *plain) {
         pthread_mutex_lock(&lock);
         if (spare_count < MOST_SPARES) {
             spares[spare_count++] = (buffer){.data = plain->data, .capacity = plain->capacity};
-            *plain = (buffer){0};
+            *plain = (buffer){};
         }
         pthread_mutex_unlock(&lock);
     }

@@ -5,7 +5,7 @@
 static bool trim_read(store *data, const char *queue, uint64_t before_eid, bool *has_more,
                       error *err) {
     uint64_t unread;
-    buffer reader = {0};
+    buffer reader = {};
     bool found = queue_first_unread(data, queue, &unread, &reader, err);
     buffer_free(&reader);
     return found &&
@@ -24,7 +24,7 @@ bool queue_expire(store *data, const char *queue, uint64_t before_eid, bool *has
 
 static bool check_all_read(store *data, const char *queue, uint64_t before_eid, error *err) {
     uint64_t unread;
-    buffer reader = {0};
+    buffer reader = {};
     queue_extent wanted;
     bool is_read = queue_first_unread(data, queue, &unread, &reader, err) &&
                    store_measure_queue(data, queue, unread, &wanted, err);
@@ -32,7 +32,7 @@ static bool check_all_read(store *data, const char *queue, uint64_t before_eid, 
         is_read = error_set(err,
                             "nothing was trimmed: the pipeline \"%s\" has yet to read %s and what "
                             "follows; trim before that, or give --force to have it miss them",
-                            buffer_text(&reader), eid_format(wanted.first_eid, &(eid_text){0}));
+                            buffer_text(&reader), eid_format(wanted.first_eid, &(eid_text){}));
     }
     buffer_free(&reader);
     return is_read;

@@ -20,18 +20,18 @@ static int read_text(value_reader *from, document *into, found kind) {
     uint64_t length = varint_read(from);
     into->text = value_take_bytes(from, length);
     into->length = (int32_t)length;
-    return into->text != NULL ? (int)kind : FOUND_DAMAGE;
+    return into->text != nullptr ? (int)kind : FOUND_DAMAGE;
 }
 
 static int read_json(value_reader *from, document *into, json_scanner *scanner) {
     uint32_t length;
     const char *bytes = value_take_bytes(from, sizeof length);
-    if (bytes == NULL) return FOUND_DAMAGE;
+    if (bytes == nullptr) return FOUND_DAMAGE;
     memcpy(&length, bytes, sizeof length);
     bytes = value_take_bytes(from, length);
     error ignored;
     found kind =
-        bytes != NULL ? document_decode(into, scanner, bytes, length, &ignored) : FOUND_NOTHING;
+        bytes != nullptr ? document_decode(into, scanner, bytes, length, &ignored) : FOUND_NOTHING;
     return kind != FOUND_NOTHING ? (int)kind : FOUND_DAMAGE;
 }
 
@@ -54,14 +54,14 @@ int value_next(value_reader *from, document *into, json_scanner *scanner) {
         [VALUE_TIME] = FOUND_TIME,
     };
     const char *bytes = value_take_bytes(from, 1);
-    unsigned tag = bytes != NULL ? (unsigned char)*bytes : VALUE_TIME + 1;
+    unsigned tag = bytes != nullptr ? (unsigned char)*bytes : VALUE_TIME + 1;
     switch (tag) {
     case VALUE_INTEGER:
         into->number = (double)varint_read_signed(from);
         return from->damaged ? FOUND_DAMAGE : FOUND_NUMBER;
     case VALUE_DOUBLE:
         bytes = value_take_bytes(from, sizeof into->number);
-        if (bytes == NULL) return FOUND_DAMAGE;
+        if (bytes == nullptr) return FOUND_DAMAGE;
         memcpy(&into->number, bytes, sizeof into->number);
         // LuaJIT takes most NaNs for its own tagged values.
         if (isnan(into->number)) into->number = -__builtin_nan("");

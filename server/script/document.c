@@ -22,7 +22,7 @@ void document_clear(document *self) {
     self->base += self->json.count;
     self->slot_count = 0;
     self->cursor_object = self->unparsed.node = 0;
-    self->unparsed.text = NULL;
+    self->unparsed.text = nullptr;
     json_document_clear(&self->json);
 }
 
@@ -148,7 +148,7 @@ found document_get(document *self, double object, const char *key, size_t length
 
 static uint32_t member_after(document *self, uint32_t object, const char *key, size_t length) {
     json_document *json = &self->json;
-    if (key == NULL) return json_first_child(json, object);
+    if (key == nullptr) return json_first_child(json, object);
     if (self->cursor_object == object) {
         size_t last_length;
         const char *last = json_member_key(json, self->cursor, &last_length);

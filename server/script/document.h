@@ -77,6 +77,6 @@ double document_copy(document *self, document *from, double container);
 static inline uint32_t document_node(document *self, double handle) {
     int64_t node = (int64_t)handle - self->base;
     if (node <= 0 || node >= self->json.count) return 0;
-    if (node == self->unparsed.node) excerpt_parse(&self->unparsed, &self->json, NULL, 0);
+    if (node == self->unparsed.node) excerpt_parse(&self->unparsed, &self->json, nullptr, 0);
     return (uint32_t)node;
 }

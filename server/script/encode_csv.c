@@ -90,7 +90,7 @@ static bool arrange(encoder *self, table_shape *row, const row_style *style) {
 bool encode_csv_row(encoder *self, buffer *out, const table_shape *row, const row_style *style) {
     table_shape placed = *row;
     size_t width = row->count;
-    if (style->columns != NULL) {
+    if (style->columns != nullptr) {
         width = style->columns->count;
         if (row->kind != TABLE_ARRAY && !arrange(self, &placed, style)) return false;
     }
@@ -103,10 +103,10 @@ bool encode_csv_row(encoder *self, buffer *out, const table_shape *row, const ro
         if (i > 0) buffer_append_byte(out, style->delimiter);
         if (i >= placed.count) continue;
         member cell = self->members[placed.first + i];
-        if (cell.key != NULL || row->kind == TABLE_ARRAY) note_filled(style, i);
+        if (cell.key != nullptr || row->kind == TABLE_ARRAY) note_filled(style, i);
         if (write_cell(self, out, row, cell, style)) continue;
-        return cell.key != NULL ? encoder_blame_key(self, cell.key, cell.key_length)
-                                : encoder_blame_item(self, i);
+        return cell.key != nullptr ? encoder_blame_key(self, cell.key, cell.key_length)
+                                   : encoder_blame_item(self, i);
     }
     note_filled(style, width);
     csv_end_row(out, start);

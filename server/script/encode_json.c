@@ -37,7 +37,7 @@ bool encode_time(encoder *self, buffer *out, double ms) {
     static const double YEAR_0_MS = -62167219200000.0;
     static const double YEAR_10000_MS = 253402300800000.0;
     if (!(ms >= YEAR_0_MS && ms < YEAR_10000_MS)) return encoder_fail(self, "%g is not a time", ms);
-    time_format(out, (int64_t)floor(ms), NULL, NULL);
+    time_format(out, (int64_t)floor(ms), nullptr, nullptr);
     return true;
 }
 
@@ -183,7 +183,7 @@ static bool write_table(encoder *self, buffer *out, const lua_table *table, bool
     if (!encoder_check_descent(self, out, ++depth)) return false;
     uint32_t length;
     const char *text = inspect_untouched(self, table, &length);
-    if (text != NULL) {
+    if (text != nullptr) {
         buffer_append(out, text, length);
         return true;
     }
@@ -208,7 +208,7 @@ static bool write_table(encoder *self, buffer *out, const lua_table *table, bool
 
 static bool write_other(encoder *self, buffer *out, lua_value value) {
     const exact_view *exact = inspect_exact(self, value);
-    if (exact != NULL) {
+    if (exact != nullptr) {
         buffer_append(out, exact->digits, (size_t)exact->length);
     } else if (tag_of(value) == TAG_TRUE || tag_of(value) == TAG_FALSE) {
         buffer_append_text(out, tag_of(value) == TAG_TRUE ? "true" : "false");

@@ -5,7 +5,7 @@
 #include "state/value_format.h"
 
 static const double PLAIN_INTEGER_LIMIT = 1e14;
-_Static_assert(PLAIN_INTEGER_DIGITS == 14, "the limit is the first integer with more digits");
+static_assert(PLAIN_INTEGER_DIGITS == 14, "the limit is the first integer with more digits");
 
 static void write_tag(buffer *out, value_tag tag) {
     buffer_append_byte(out, (char)tag);
@@ -29,7 +29,7 @@ static void write_number(buffer *out, double number) {
 }
 
 static bool has_class(const encoder *self, const lua_table *table, const table_shape *shape) {
-    if (table->metatable == NULL) return false;
+    if (table->metatable == nullptr) return false;
     return shape->kind != TABLE_DECODED ||
            table_member(table->metatable, self->class_key) != LUA_NIL_VALUE;
 }
@@ -77,7 +77,7 @@ bool survives_json(encoder *self, lua_value value, int depth) {
     case TAG_FALSE:
         return true;
     default:
-        return value == self->null || inspect_exact(self, value) != NULL;
+        return value == self->null || inspect_exact(self, value) != nullptr;
     }
 }
 
@@ -98,7 +98,7 @@ static bool write_json(encoder *self, buffer *out, lua_value value, bool leave_o
 static bool write_pairs(encoder *self, buffer *out, size_t first, size_t count, int depth) {
     for (size_t i = first; i < first + count; i++) {
         member pair = self->members[i];
-        if (pair.key != NULL) {
+        if (pair.key != nullptr) {
             write_text(out, VALUE_STRING, pair.key, pair.key_length);
         } else if (tag_of(pair.rank) == TAG_TABLE) {
             return encoder_fail(self, "it has a table as a key");
@@ -107,7 +107,7 @@ static bool write_pairs(encoder *self, buffer *out, size_t first, size_t count, 
         }
         if (pair.is_time) write_tag(out, VALUE_TIME);
         if (encode_value(self, out, pair.value, depth)) continue;
-        return pair.key != NULL && encoder_blame_key(self, pair.key, pair.key_length);
+        return pair.key != nullptr && encoder_blame_key(self, pair.key, pair.key_length);
     }
     self->member_count = first;
     return true;
@@ -145,8 +145,9 @@ static bool write_plain(encoder *self, buffer *out, const lua_table *table, bool
                         int depth) {
     lua_value name =
         table->metatable ? table_member(table->metatable, self->name_key) : LUA_NIL_VALUE;
-    bool is_record = table->metatable != NULL && tag_of(name) == TAG_STRING;
-    if (table->metatable != NULL && !is_record && !self->drops_classes) return refuse_class(self);
+    bool is_record = table->metatable != nullptr && tag_of(name) == TAG_STRING;
+    if (table->metatable != nullptr && !is_record && !self->drops_classes)
+        return refuse_class(self);
     uint32_t item_count = 0;
     while (item_count + 1 < table->item_count && table->items[item_count + 1] != LUA_NIL_VALUE)
         item_count++;
@@ -169,7 +170,7 @@ static bool write_table(encoder *self, buffer *out, lua_value value, int depth) 
     if (!encoder_check_descent(self, out, ++depth)) return false;
     uint32_t length;
     const char *text = inspect_untouched(self, table, &length);
-    if (text != NULL) {
+    if (text != nullptr) {
         write_tag(out, VALUE_JSON);
         buffer_append(out, &length, sizeof length);
         buffer_append(out, text, length);
@@ -193,7 +194,7 @@ bool encode_value(encoder *self, buffer *out, lua_value value, int depth) {
         write_number(out, number_of(value));
     } else if (tag == TAG_STRING) {
         write_text(out, VALUE_STRING, string->text, string->length);
-    } else if (exact != NULL) {
+    } else if (exact != nullptr) {
         write_text(out, VALUE_DIGITS, exact->digits, (size_t)exact->length);
     } else if (tag == TAG_TRUE || tag == TAG_FALSE) {
         write_tag(out, tag == TAG_TRUE ? VALUE_TRUE : VALUE_FALSE);

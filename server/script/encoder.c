@@ -39,7 +39,7 @@ lua_value encoder_begin(encoder *self, const buffer *out, bool converted) {
     free_spilled_keys(self);
     if (self->member_capacity > KEEP_MEMBERS) {
         free(self->members);
-        self->members = NULL;
+        self->members = nullptr;
         self->member_capacity = 0;
     }
     self->member_count = 0;

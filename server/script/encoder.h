@@ -2,8 +2,6 @@
 // and calls through the FFI (see lua/neap/encoder.lua). An encoder belongs to one VM.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/buffer.h"
 
 typedef struct encoder encoder;

@@ -23,7 +23,7 @@ void excerpt_write(buffer *out, const excerpt_habit *habit, json_document *json,
     for (const struct excerpt_name *name = habit->names; name < habit->names + habit->count;
          name++) {
         uint32_t member = json_find(json, object, name->text, name->length);
-        json_node found = member != 0 ? json->nodes[member] : (json_node){0};
+        json_node found = member != 0 ? json->nodes[member] : (json_node){};
         if (!fits(&found)) continue;
         member_head head = {name->length, (uint8_t)(found.end - found.start), found.kind,
                             found.flags};
@@ -87,10 +87,10 @@ void excerpt_parse(unparsed_object *self, json_document *json, const char *key, 
     json_parse(json, self->scanner, self->text_start, self->length, &ignored);
     json->count = count;
     excerpt_habit *habit = self->habit;
-    uint32_t member = key != NULL ? json_find(json, self->node, key, length) : 0;
+    uint32_t member = key != nullptr ? json_find(json, self->node, key, length) : 0;
     // That is no waste, since this message was written before the member was known.
     bool is_learnt =
-        key != NULL && (member == 0 || fits(&json->nodes[member])) && learn(habit, key, length);
+        key != nullptr && (member == 0 || fits(&json->nodes[member])) && learn(habit, key, length);
     if (!is_learnt && habit->waste < MAX_WASTE) habit->waste += WASTE_PER_PARSE;
-    *self = (unparsed_object){0};
+    *self = (unparsed_object){};
 }

@@ -15,24 +15,24 @@ extern const char luajit_end[] __asm__("__stop_luajit");
 extern const char program_start[] __asm__("__executable_start");
 extern const char program_end[] __asm__("_end");
 
-static _Thread_local guard *volatile running;
-static _Thread_local timer_t ticker;
-static _Thread_local bool has_ticker;
+static thread_local guard *volatile running;
+static thread_local timer_t ticker;
+static thread_local bool has_ticker;
 static pthread_key_t ticker_key;
 
 void guard_init(guard *self, guard_pool *pool) {
     *self = (guard){pool, DEFAULT_TIMEOUT_MS, DEFAULT_MEMORY_BYTES};
-    if (pool != NULL) pool->vm_count++;
+    if (pool != nullptr) pool->vm_count++;
 }
 
 void guard_free(guard *self) {
-    if (self->pool == NULL) return;
+    if (self->pool == nullptr) return;
     self->pool->bytes -= self->pooled_bytes;
     self->pool->vm_count--;
 }
 
 static void jump_out(guard *self, overrun cause) {
-    running = NULL;
+    running = nullptr;
     self->cause = cause;
     siglongjmp(self->exit, 1);
 }
@@ -42,14 +42,14 @@ static bool holds_too_much(guard *self) {
     self->pooled_bytes += self->unpooled_bytes;
     int64_t added = self->unpooled_bytes;
     self->unpooled_bytes = 0;
-    if (self->pool == NULL) return false;
+    if (self->pool == nullptr) return false;
     int64_t total = self->pool->bytes += added;
     return total > self->memory_bytes && self->pooled_bytes > LEAST_VM_BYTES &&
            self->pooled_bytes >= total / self->pool->vm_count;
 }
 
 static uint64_t progress_of(const guard *self) {
-    return self->progress != NULL ? (uint64_t)*self->progress << 32 | (uint32_t)*self->step : 0;
+    return self->progress != nullptr ? (uint64_t)*self->progress << 32 | (uint32_t)*self->step : 0;
 }
 
 void guard_check(guard *self) {
@@ -75,7 +75,7 @@ static bool is_in_lua(const ucontext_t *interrupted) {
 }
 
 static int64_t time_allowed(const guard *self) {
-    bool is_loading = self->progress == NULL;
+    bool is_loading = self->progress == nullptr;
     return is_loading && self->timeout_ms < DEFAULT_TIMEOUT_MS ? DEFAULT_TIMEOUT_MS
                                                                : self->timeout_ms;
 }
@@ -87,7 +87,7 @@ static void on_tick(int number, siginfo_t *info, void *interrupted) {
         "neap: a step is far past its `timeout`, inside a library; leaving\n";
     (void)number, (void)info;
     guard *self = running;
-    if (self == NULL) return;
+    if (self == nullptr) return;
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000 + 1;
@@ -112,7 +112,7 @@ static void stop_ticker(void *own) {
 static void set_up_process(void) {
     struct sigaction action = {.sa_sigaction = on_tick,
                                .sa_flags = SA_SIGINFO | SA_RESTART | SA_NODEFER};
-    sigaction(SIGVTALRM, &action, NULL);
+    sigaction(SIGVTALRM, &action, nullptr);
     pthread_key_create(&ticker_key, stop_ticker);
 }
 
@@ -126,7 +126,7 @@ static void start_ticker(void) {
     event._sigev_un._tid = gettid();
     has_ticker = timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &ticker) == 0;
     if (!has_ticker) return;
-    timer_settime(ticker, 0, &(struct itimerspec){TICK, TICK}, NULL);
+    timer_settime(ticker, 0, &(struct itimerspec){TICK, TICK}, nullptr);
     pthread_setspecific(ticker_key, &ticker);
 }
 
@@ -139,7 +139,7 @@ void guard_enter(guard *self) {
 }
 
 void guard_leave(void) {
-    running = NULL;
+    running = nullptr;
 }
 
 bool guard_explain(const guard *self, error *err) {
@@ -159,9 +159,9 @@ void guard_set_limits(double timeout_ms, double memory_bytes) {
 }
 
 void guard_poll(void) {
-    if (running != NULL && running->is_overdue) guard_check(running);
+    if (running != nullptr && running->is_overdue) guard_check(running);
 }
 
 void guard_charge(double bytes) {
-    if (running != NULL) running->unpooled_bytes += (int64_t)bytes;
+    if (running != nullptr) running->unpooled_bytes += (int64_t)bytes;
 }

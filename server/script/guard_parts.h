@@ -3,7 +3,6 @@
 
 #include <setjmp.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/error.h"

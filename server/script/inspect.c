@@ -125,7 +125,7 @@ static bool push_members_with_other_keys(encoder *self, const lua_table *table) 
         const lua_entry *entry = &table->entries[i];
         if (entry->value == LUA_NIL_VALUE || tag_of(entry->key) == TAG_STRING) continue;
         const exact_view *exact = inspect_exact(self, entry->key);
-        if (exact != NULL) {
+        if (exact != nullptr) {
             push_member(self, exact->digits, (size_t)exact->length, entry->value);
         } else if (tag_of(entry->key) == TAG_NUMBER && isfinite(number_of(entry->key))) {
             push_number_member(self, number_of(entry->key), entry->value);
@@ -193,7 +193,7 @@ bool inspect_is_untouched(const encoder *self, const lua_table *table, table_sha
 
 const char *inspect_untouched(const encoder *self, const lua_table *table, uint32_t *length) {
     table_shape shape;
-    if (!inspect_is_untouched(self, table, &shape)) return NULL;
+    if (!inspect_is_untouched(self, table, &shape)) return nullptr;
     const json_node *node = &shape.source->json.nodes[shape.node];
     *length = node->end - node->start;
     return shape.source->json.text + node->start;
@@ -228,7 +228,7 @@ bool inspect_table(encoder *self, const lua_table *table, table_shape *shape) {
         push_items(self, table, shape->count);
         return true;
     }
-    if (self->member_count > shape->first && table->metatable != NULL) {
+    if (self->member_count > shape->first && table->metatable != nullptr) {
         rank_fields(self, table->metatable, shape);
     }
     bool has_other_keys = seen.list_items + seen.other_keys > 0;
@@ -249,7 +249,7 @@ void inspect_pairs(encoder *self, const lua_table *table, uint32_t item_count) {
     }
     table_shape shape = {.first = self->member_count};
     census seen = take_census(self, table);
-    if (self->member_count > shape.first && table->metatable != NULL) {
+    if (self->member_count > shape.first && table->metatable != nullptr) {
         rank_fields(self, table->metatable, &shape);
     }
     bool has_other_keys = seen.list_items + seen.other_keys > item_count;
@@ -290,7 +290,7 @@ void inspect_decoded_members(encoder *self, table_shape *shape) {
 }
 
 bool inspect_has_method(const encoder *self, const lua_table *table, lua_value name) {
-    if (table->metatable == NULL) return false;
+    if (table->metatable == nullptr) return false;
     lua_value class = table_member(table->metatable, self->class_key);
     const lua_table *methods = tag_of(class) == TAG_TABLE ? object_of(class) : table->metatable;
     return tag_of(table_member(methods, name)) == TAG_FUNCTION;
@@ -311,7 +311,7 @@ bool inspect_matches_text(const encoder *self, document *source, uint32_t node, 
     case FOUND_NUMBER:
         return tag_of(value) == TAG_NUMBER && number_of(value) == source->number;
     case FOUND_DIGITS:
-        return exact != NULL && read_gave(source, exact->digits, (size_t)exact->length);
+        return exact != nullptr && read_gave(source, exact->digits, (size_t)exact->length);
     default:
         return false; // true, false and null have one spelling
     }

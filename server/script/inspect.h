@@ -91,7 +91,7 @@ bool inspect_matches_text(const encoder *self, document *source, uint32_t node, 
 static inline const exact_view *inspect_exact(const encoder *self, lua_value value) {
     const lua_cdata *cdata = object_of(value);
     bool is_exact = tag_of(value) == TAG_CDATA && cdata->type == self->exact_type;
-    return is_exact ? (const exact_view *)cdata->contents : NULL;
+    return is_exact ? (const exact_view *)cdata->contents : nullptr;
 }
 
 // Appends one value in the encoding of state.

@@ -1,8 +1,6 @@
 // Arithmetic on integers of any length, written as decimal digits.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/buffer.h"
 
 // Replaces `out` with `left` + - * / or % `right`, where % takes the sign of `right` as in Lua.

@@ -6,7 +6,6 @@
 // Nothing here writes. What it returns is valid until Lua next runs, on the VM's own thread.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -53,7 +52,7 @@ typedef struct lua_table {
 typedef struct lua_cdata {
     uint8_t header[10];
     uint16_t type;
-    _Alignas(8) char contents[];
+    alignas(8) char contents[];
 } lua_cdata;
 
 static const lua_value LUA_NIL_VALUE = UINT64_MAX;
@@ -93,8 +92,8 @@ static inline double number_of(lua_value value) {
 static inline lua_value table_member(const lua_table *table, lua_value key) {
     const lua_string *name = object_of(key);
     const lua_entry *entry = &table->entries[name->id & table->entry_mask];
-    while (entry != NULL && entry->key != key) entry = entry->next;
-    return entry != NULL ? entry->value : LUA_NIL_VALUE;
+    while (entry != nullptr && entry->key != key) entry = entry->next;
+    return entry != nullptr ? entry->value : LUA_NIL_VALUE;
 }
 
 // Slow unless the index is in `items`, as it is in a list that was filled in order.

@@ -25,7 +25,7 @@ static void outlet_free(outlet *self) {
     buffer_free(&self->targets);
     free(self->lengths);
     free(self->items);
-    *self = (outlet){0};
+    *self = (outlet){};
 }
 
 static void outlet_clear(outlet *self) {
@@ -67,7 +67,7 @@ outlet_item *output_add(output *self, outlet *to, size_t start, uint64_t head, s
 }
 
 uint32_t outlet_keep_target(outlet *self, const char *target) {
-    if (target == NULL) return 0;
+    if (target == nullptr) return 0;
     if (self->count > 0 && strcmp(item_target((item_ref){self, self->count - 1}), target) == 0) {
         return self->items[self->count - 1].target;
     }
@@ -143,10 +143,10 @@ static bool is_in_order(const outlet *self) {
 static void rebuild(output *self, size_t index) {
     outlet old = self->outlets[index];
     size_t count = old.count - old.taken;
-    item_ref *kept = memory_resize(NULL, count, sizeof *kept);
+    item_ref *kept = memory_resize(nullptr, count, sizeof *kept);
     for (size_t i = 0; i < count; i++) kept[i] = (item_ref){&old, old.taken + i};
     if (old.disordered) qsort(kept, count, sizeof *kept, compare_items);
-    self->outlets[index] = (outlet){0};
+    self->outlets[index] = (outlet){};
     for (size_t i = 0; i < count; i++) output_add_copy(self, index, kept[i]);
     free(kept);
     outlet_free(&old);
@@ -190,7 +190,7 @@ static void reorder(cursor *cursors, size_t count) {
 
 void output_take(output *const *outputs, size_t count, size_t outlet_index, position limit,
                  item_visitor *visit, void *context) {
-    cursor *cursors = memory_resize(NULL, count, sizeof *cursors);
+    cursor *cursors = memory_resize(nullptr, count, sizeof *cursors);
     size_t first = count;
     for (size_t i = 0; i < count; i++) {
         outlet *from = &outputs[i]->outlets[outlet_index];

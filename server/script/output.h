@@ -2,7 +2,6 @@
 // for each later level. One thread writes an output at a time, and others read it in between.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -91,5 +90,5 @@ static inline const char *item_data(item_ref ref) {
 
 static inline const char *item_target(item_ref ref) {
     uint32_t target = ref.from->items[ref.index].target;
-    return target == 0 ? NULL : ref.from->targets.data + target - 1;
+    return target == 0 ? nullptr : ref.from->targets.data + target - 1;
 }

@@ -24,14 +24,14 @@ static void free_inferred(void *item) {
 }
 
 static inferred_columns *find(sink_form *self, const char *target) {
-    inferred_columns wanted = {.target = (char *)(target != NULL ? target : "")};
+    inferred_columns wanted = {.target = (char *)(target != nullptr ? target : "")};
     inferred_columns **found = tfind(&wanted, &self->inferred, compare_targets);
-    return found != NULL ? *found : NULL;
+    return found != nullptr ? *found : nullptr;
 }
 
 static inferred_columns *add(sink_form *self, const char *target) {
     inferred_columns *added = memory_zeroed(1, sizeof *added);
-    added->target = text_copy(target != NULL ? target : "");
+    added->target = text_copy(target != nullptr ? target : "");
     tsearch(added, &self->inferred, compare_targets);
     return added;
 }
@@ -46,13 +46,13 @@ static void write_row(buffer *out, const cells *names, char delimiter, bool guar
 }
 
 void sink_form_init(sink_form *self, const notes *saved) {
-    pthread_mutex_init(&self->lock, NULL);
+    pthread_mutex_init(&self->lock, nullptr);
     self->filled = memory_zeroed(self->columns.count + 1, sizeof *self->filled);
     note columns;
     for (size_t cursor = 0; notes_next(saved, &cursor, &columns);) {
         inferred_columns *added = add(self, columns.key);
         added->confirmed = true;
-        csv_split(&added->names, columns.value, columns.length, ',', &(error){0});
+        csv_split(&added->names, columns.value, columns.length, ',', &(error){});
     }
 }
 
@@ -78,7 +78,7 @@ const cells *sink_form_columns(sink_form *self, const char *target, bool with_pr
     if (self->columns.count > 0) return &self->columns;
     pthread_mutex_lock(&self->lock);
     const inferred_columns *found = find(self, target);
-    const cells *names = found && (found->confirmed || with_proposed) ? &found->names : NULL;
+    const cells *names = found && (found->confirmed || with_proposed) ? &found->names : nullptr;
     pthread_mutex_unlock(&self->lock);
     return names;
 }
@@ -95,7 +95,7 @@ void sink_form_settle(sink_form *self, const char *target, bool confirmed) {
     pthread_mutex_lock(&self->lock);
     inferred_columns *proposed = find(self, target);
     if (confirmed) {
-        buffer row = {0};
+        buffer row = {};
         proposed->confirmed = true;
         write_row(&row, &proposed->names, ',', false);
         notes_set(&self->unsaved, proposed->target, row.data, row.length);
@@ -111,7 +111,7 @@ void sink_form_header(sink_form *self, const char *target, format kind, buffer *
     out->length = 0;
     if (!self->header || !format_has_columns(kind)) return;
     const cells *names = sink_form_columns(self, target, false);
-    if (names == NULL) return;
+    if (names == nullptr) return;
     write_row(out, names, sink_form_delimiter(self, kind), self->guard_formulas);
     csv_end_row(out, 0);
 }

@@ -10,7 +10,7 @@ void stage_init(stage *self) {
 }
 
 void stage_count_nodes(stage *self, size_t count) {
-    if (self->counts == NULL) self->counts = memory_zeroed(count + 1, sizeof *self->counts);
+    if (self->counts == nullptr) self->counts = memory_zeroed(count + 1, sizeof *self->counts);
 }
 
 void stage_free(stage *self) {
@@ -49,14 +49,14 @@ void stage_begin(stage *self, task *work) {
     sweep_stack *stack = &self->state->levels[work->level];
     stack->first_large = first_large_keyspace(self->state, work->level);
     if (!work->has_begun && stack->has_timers) {
-        place_set(&self->position, (position){0});
+        place_set(&self->position, (position){});
         sweep_start(self)->kind = SWEEP_NEWS;
     }
     work->has_begun = true;
 }
 
 static stage_mark mark_now(const stage *self) {
-    size_t undo = self->state != NULL ? cache_mark(self->state->cache) : 0;
+    size_t undo = self->state != nullptr ? cache_mark(self->state->cache) : 0;
     return (stage_mark){self->task->output.next_serial, (uint32_t)undo};
 }
 
@@ -67,7 +67,7 @@ void stage_keep(stage *self) {
 void stage_roll_back(stage *self, stage_mark mark) {
     output_drop_from(&self->task->output, mark.serial);
     stage_settle_columns(self, mark.serial, false);
-    if (self->state != NULL) cache_rollback(self->state->cache, mark.undo);
+    if (self->state != nullptr) cache_rollback(self->state->cache, mark.undo);
     self->tick_times.length = 0;
 }
 
@@ -79,12 +79,12 @@ static inline void settle(stage *self) {
     self->lineages.length = 0;
     document_clear(self->document);
     if (self->proposals.packed.length > 0) stage_settle_columns(self, UINT32_MAX, true);
-    if (self->state == NULL) return;
+    if (self->state == nullptr) return;
     work->has_turn = false;
     if (work->level == 0) return;
     cache_settle(self->state->cache);
     self->progress++;
-    if (cache_failure(self->state->cache) != NULL) work->state = TASK_HALTED;
+    if (cache_failure(self->state->cache) != nullptr) work->state = TASK_HALTED;
 }
 
 bool stage_between_units(stage *self) {
@@ -109,7 +109,7 @@ bool stage_begin_unit(stage *self) {
     self->is_under_way = true;
     self->stretch_mark = self->mark;
     self->stretch_start = work->next;
-    if (self->state != NULL) place_set(&self->stretch_place, position_of(&self->position));
+    if (self->state != nullptr) place_set(&self->stretch_place, position_of(&self->position));
     return true;
 }
 
@@ -145,7 +145,7 @@ bool stage_recover(stage *self) {
         self->careful_end = has_suspect ? self->unit + 1 : self->task->next;
     }
     self->runs_one_unit = false;
-    if (self->state != NULL) self->state->has_overdue = false;
+    if (self->state != nullptr) self->state->has_overdue = false;
     stage_rewind(self);
     self->is_under_way = false;
     return is_alone;
@@ -164,11 +164,11 @@ bool stage_end(stage *self, error *err) {
         self->state->has_overdue = false;
     }
     output_tidy(&self->task->output);
-    if (self->state == NULL) return true;
+    if (self->state == nullptr) return true;
     cache_rest(self->state->cache);
     const error *cause = cache_failure(self->state->cache);
-    if (cause != NULL) *err = *cause;
-    return cause == NULL;
+    if (cause != nullptr) *err = *cause;
+    return cause == nullptr;
 }
 
 outlet_item *stage_emit(stage *self, outlet *to, size_t start) {
@@ -201,15 +201,15 @@ static uint32_t decode(stage *self, const char *bytes, const record *one) {
 
 static inline const record *take_record(stage *self) {
     task *work = self->task;
-    if (!stage_between_units(self)) return NULL;
+    if (!stage_between_units(self)) return nullptr;
     if (work->next == self->stretch_end) {
         if (work->next == work->count) work->state = TASK_CAUGHT_UP;
-        return NULL;
+        return nullptr;
     }
     self->position.head = head_of_record(work->next);
     self->position.tail.length = 0;
     self->is_nested = false;
-    if (!stage_begin_unit(self)) return NULL;
+    if (!stage_begin_unit(self)) return nullptr;
     double now = (double)work->news->now_ms;
     self->context = (event_context){.time = now, .source_time = now, .has_origin = true};
     return &work->input->records[work->next++];
@@ -247,15 +247,15 @@ static inline found read_record(stage *self, const record *one, bool as_bytes) {
 }
 
 found stage_next_record(stage *self, bool as_bytes) {
-    for (const record *one; (one = take_record(self)) != NULL;) {
+    for (const record *one; (one = take_record(self)) != nullptr;) {
         if (one->problem == RECORD_IS_MESSAGE) {
             stage_send_record(self, one);
             continue;
         }
         found kind = read_record(self, one, as_bytes);
         if (kind != FOUND_NOTHING) return kind;
-        stage_fail(self, one->problem != 0 ? "read" : "decode", "", 0, self->problem.message, NULL,
-                   0, NULL, 0, false);
+        stage_fail(self, one->problem != 0 ? "read" : "decode", "", 0, self->problem.message,
+                   nullptr, 0, nullptr, 0, false);
     }
     return FOUND_NOTHING;
 }

@@ -6,7 +6,6 @@
 // steps that work on many at once; otherwise each value ends when the next is taken.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

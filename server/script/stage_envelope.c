@@ -22,14 +22,14 @@ static value_reader read_own_lineage(stage *self) {
     buffer *out = &self->own_lineage;
     open_own_envelope(self);
     uint64_t eid = self->envelope.eid;
-    if (eid == 0) return (value_reader){0};
+    if (eid == 0) return (value_reader){};
     out->length = 0;
     lineage_add(out, &(lineage_span){queue->data, (uint32_t)queue->length, eid, eid, 1});
     return (value_reader){out->data, out->data + out->length};
 }
 
 value_reader stage_read_lineage(stage *self, int32_t lineage) {
-    if (lineage == LINEAGE_NONE) return (value_reader){0};
+    if (lineage == LINEAGE_NONE) return (value_reader){};
     if (lineage == LINEAGE_OWN) return read_own_lineage(self);
     uint32_t length;
     const char *kept = self->lineages.data + (lineage - LINEAGE_KEPT);
@@ -49,7 +49,7 @@ int32_t stage_add_lineage(stage *self, int32_t lineage) {
 
 void stage_describe(stage *self) {
     envelope *facts = &self->envelope;
-    if (self->context.lineage != LINEAGE_OWN) *facts = (envelope){0};
+    if (self->context.lineage != LINEAGE_OWN) *facts = (envelope){};
     value_reader lineage = stage_read_lineage(self, self->context.lineage);
     facts->lineage = lineage.at;
     facts->lineage_length = (uint32_t)(lineage.end - lineage.at);
@@ -69,12 +69,12 @@ void stage_wrap(stage *self, uint32_t sink, const char *key, size_t key_length, 
         facts->window_start_ms = (int64_t)self->context.window_start;
         facts->window_end_ms = (int64_t)self->context.window_end;
     }
-    if (key != NULL || !keeps_key) {
+    if (key != nullptr || !keeps_key) {
         facts->key = key;
         facts->key_length = (uint32_t)key_length;
     }
     facts->is_tombstone = is_tombstone;
-    if (headers != NULL) {
+    if (headers != nullptr) {
         facts->headers = headers->data;
         facts->headers_length = (uint32_t)headers->length;
     }

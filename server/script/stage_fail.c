@@ -28,7 +28,7 @@ static value_reader take_retry(stage *self, message *again) {
         memcpy(again, self->retry.data, sizeof *again);
         return (value_reader){self->retry.data + sizeof *again, self->retry.data + length};
     }
-    if (work->level == 0 || self->entry < 0) return (value_reader){0};
+    if (work->level == 0 || self->entry < 0) return (value_reader){};
     const char *sent = item_data(work->inbox[self->unit]);
     memcpy(again, sent, sizeof *again);
     return (value_reader){sent + sizeof *again + self->key_length, self->unit_values.end};
@@ -45,11 +45,11 @@ void stage_fail(stage *self, const char *step, const char *script, uint32_t scri
     failure facts = {
         .script_line = script_line,
         .key_length = (uint32_t)key_length,
-        .values_length = values.at != NULL ? (uint32_t)(values.end - values.at) : 0,
-        .has_key = key != NULL,
+        .values_length = values.at != nullptr ? (uint32_t)(values.end - values.at) : 0,
+        .has_key = key != nullptr,
         .has_origin = self->context.has_origin,
         .is_fatal = is_fatal,
-        .is_record = bytes == NULL,
+        .is_record = bytes == nullptr,
         .again = again,
     };
     if (facts.is_record) {
@@ -64,7 +64,7 @@ void stage_fail(stage *self, const char *step, const char *script, uint32_t scri
     append_message(&to->data, step);
     append_message(&to->data, script);
     append_message(&to->data, message_text);
-    if (key != NULL) buffer_append(&to->data, key, key_length);
+    if (key != nullptr) buffer_append(&to->data, key, key_length);
     buffer_append(&to->data, bytes, bytes_length);
     buffer_append(&to->data, values.at, facts.values_length);
     stage_emit(self, to, start);

@@ -28,9 +28,9 @@ static excerpt_habit *habit_of(stage *self, int32_t step) {
     if ((size_t)step >= known) {
         self->habits = memory_grow(self->habits, &self->habit_capacity, (size_t)step + 1,
                                    sizeof(excerpt_habit *));
-        while (known < self->habit_capacity) self->habits[known++] = NULL;
+        while (known < self->habit_capacity) self->habits[known++] = nullptr;
     }
-    if (self->habits[step] == NULL) self->habits[step] = memory_zeroed(1, sizeof(excerpt_habit));
+    if (self->habits[step] == nullptr) self->habits[step] = memory_zeroed(1, sizeof(excerpt_habit));
     return self->habits[step];
 }
 
@@ -67,16 +67,16 @@ encode_result stage_send(stage *self, uint32_t level, int32_t entry, const char 
     size_t start = to->data.length;
     lua_value value = encoder_begin(coder, &to->data, true);
     lua_value companion = table_item(coder->anchor, 0);
-    message sent = {self->context, entry, key != NULL ? (int32_t)length : -1,
+    message sent = {self->context, entry, key != nullptr ? (int32_t)length : -1,
                     companion != LUA_NIL_VALUE};
     buffer_append(&to->data, &sent, sizeof sent);
-    if (key != NULL) buffer_append(&to->data, key, length);
+    if (key != nullptr) buffer_append(&to->data, key, length);
     if (self->context.lineage >= LINEAGE_KEPT) stage_write_lineage(self, &to->data);
     if (encode_value(coder, &to->data, value, 0) &&
         (!sent.has_companion || encode_value(coder, &to->data, companion, 0)) &&
         encoder_check_outlet(coder, &to->data)) {
         add_excerpt(self, &to->data, start, entry, value);
-        stage_emit(self, to, start)->target = key_hash(key != NULL ? key : "", length);
+        stage_emit(self, to, start)->target = key_hash(key != nullptr ? key : "", length);
     } else {
         to->data.length = start;
     }
@@ -121,7 +121,7 @@ static void open_message(stage *self, item_ref item, const message *got) {
     self->entry = got->entry;
     self->step = got->entry & (ENTRIES_PER_ROLE - 1);
     self->has_companion = got->has_companion;
-    self->key = got->key_length >= 0 ? rest : NULL;
+    self->key = got->key_length >= 0 ? rest : nullptr;
     self->key_length = got->key_length >= 0 ? got->key_length : 0;
     self->values.at = self->unit_values.at = rest + self->key_length;
     self->values.end = self->unit_values.end =

@@ -40,7 +40,7 @@ int64_t stage_state_earliest_clock(stage_state *self) {
 }
 
 void stage_state_free(stage_state *self) {
-    if (self == NULL) return;
+    if (self == nullptr) return;
     for (size_t i = 0; i < self->keyspace_count; i++) timeline_free(&self->timelines[i]);
     for (sweep_stack *stack = self->levels; stack < self->levels + self->level_count; stack++) {
         for (size_t i = 0; i < stack->capacity; i++) buffer_free(&stack->sweeps[i].cause.tail);
@@ -62,7 +62,7 @@ void stage_name_row(stage *self, const char *key, size_t length, double due, con
 }
 
 static const char *key_or_named(const stage *self, const char *key, size_t *length) {
-    if (key != NULL) return key;
+    if (key != nullptr) return key;
     *length = self->state->row_key.length;
     return self->state->row_key.data;
 }
@@ -71,8 +71,8 @@ bool stage_load(stage *self, uint32_t space, const char *key, size_t length) {
     size_t row_length;
     key = key_or_named(self, key, &length);
     const char *row = cache_get(self->state->cache, space, key, length, &row_length);
-    if (row != NULL) value_open_row(&self->values, row, row_length, &self->header);
-    return row != NULL;
+    if (row != nullptr) value_open_row(&self->values, row, row_length, &self->header);
+    return row != nullptr;
 }
 
 // A timer's own sweep comes to the later rows of its keyspace by itself.
@@ -116,7 +116,7 @@ encode_result stage_store(stage *self, uint32_t space, const char *key, size_t l
 
 bool stage_erase(stage *self, uint32_t space, const char *key, size_t length) {
     key = key_or_named(self, key, &length);
-    return cache_put(self->state->cache, space, key, length, NULL, 0);
+    return cache_put(self->state->cache, space, key, length, nullptr, 0);
 }
 
 double stage_due_through(stage *self, uint32_t space) {

@@ -10,7 +10,7 @@ typedef struct proposal {
 } proposal;
 
 void stage_settle_columns(stage *self, uint32_t serial, bool confirmed) {
-    notes kept = {0};
+    notes kept = {};
     note entry;
     for (size_t cursor = 0; notes_next(&self->proposals, &cursor, &entry);) {
         proposal made;
@@ -43,8 +43,8 @@ static bool take_turn(stage *self) {
     task *work = self->task;
     if (work->has_turn) return true;
     // Earlier batches may need the tickets that this VM holds.
-    if (self->caller != NULL) caller_lend_tickets(self->caller);
-    if (self->state != NULL) {
+    if (self->caller != nullptr) caller_lend_tickets(self->caller);
+    if (self->state != nullptr) {
         stage_ask_for_turn(self);
     } else if (self->host->await_turn(self->host)) {
         work->has_turn = true;
@@ -58,13 +58,14 @@ static bool take_turn(stage *self) {
 static const cells *infer_columns(stage *self, uint32_t sink, const char *target,
                                   const table_shape *row) {
     sink_form *form = self->forms[sink];
-    if (!take_turn(self)) return NULL;
+    if (!take_turn(self)) return nullptr;
     const cells *columns = sink_form_columns(form, target, true);
-    if (columns != NULL) return columns;
-    cells names = {0};
+    if (columns != nullptr) return columns;
+    cells names = {};
     if (encode_csv_columns(self->encoder, row, &names)) {
         proposal made = {sink, self->task->output.next_serial};
-        notes_set(&self->proposals, target != NULL ? target : "", (const char *)&made, sizeof made);
+        notes_set(&self->proposals, target != nullptr ? target : "", (const char *)&made,
+                  sizeof made);
         columns = sink_form_propose(form, target, &names);
     }
     cells_free(&names);
@@ -84,8 +85,8 @@ static bool write_row(stage *self, buffer *out, uint32_t sink, const char *targe
     };
     if (row.kind != TABLE_ARRAY || !style.inferred) {
         style.columns = sink_form_columns(form, target, false);
-        if (style.columns == NULL) style.columns = infer_columns(self, sink, target, &row);
-        if (style.columns == NULL) return false;
+        if (style.columns == nullptr) style.columns = infer_columns(self, sink, target, &row);
+        if (style.columns == nullptr) return false;
     }
     return encode_csv_row(self->encoder, out, &row, &style);
 }
@@ -142,7 +143,7 @@ static bool write_wrapped(stage *self, buffer *out, uint32_t sink, const char *t
 encode_result stage_write(stage *self, uint32_t sink, const char *target, size_t target_length,
                           write_mode mode) {
     const sink_form *form = self->forms[sink];
-    if (target != NULL && !form->check_target(target, target_length, &self->problem)) {
+    if (target != nullptr && !form->check_target(target, target_length, &self->problem)) {
         encoder_fail(self->encoder, "%s", self->problem.message);
         return ENCODE_FAILED;
     }

@@ -11,7 +11,7 @@ sweep *sweep_start(stage *self) {
     sweep_stack *stack = &self->state->levels[self->task->level];
     size_t known = stack->capacity;
     stack->sweeps = memory_grow(stack->sweeps, &stack->capacity, stack->count + 1, sizeof(sweep));
-    while (known < stack->capacity) stack->sweeps[known++] = (sweep){0};
+    while (known < stack->capacity) stack->sweeps[known++] = (sweep){};
     sweep *started = &stack->sweeps[stack->count++];
     *started = (sweep){.cause = started->cause};
     place_set(&started->cause, position_of(&self->position));
@@ -20,7 +20,8 @@ sweep *sweep_start(stage *self) {
 
 static void advance(const stage *self, const sweep *pass, timeline *line) {
     if (pass->kind == SWEEP_NEWS) timeline_hear(line, self->task->news);
-    if (pass->kind == SWEEP_TICK && line->plan->stamps != NULL && line->plan->stamps[pass->step]) {
+    if (pass->kind == SWEEP_TICK && line->plan->stamps != nullptr &&
+        line->plan->stamps[pass->step]) {
         timeline_tick(line, pass->time_ms);
     }
 }
@@ -44,7 +45,7 @@ static void open_timer(stage *self, uint32_t space, const state_row *row) {
     timed_key parts = timed_key_read(state->fired.data, row->key_length);
     value_open_row(&self->values, state->fired.data + row->key_length, row->value_length,
                    &self->header);
-    cache_put(state->cache, space, state->fired.data, row->key_length, NULL, 0);
+    cache_put(state->cache, space, state->fired.data, row->key_length, nullptr, 0);
     stage_keep(self);
     timeline *line = &state->timelines[space];
     if (line->plan->closes_for_good && parts.due_ms > line->lasting_ms)

@@ -5,7 +5,6 @@
 // made a lot pauses, and goes on once its output has been passed on.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "codec/batch.h"

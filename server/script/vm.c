@@ -18,8 +18,8 @@
 // Lua's short-lived objects get pages of their own. Among the state's rows, they would be spread
 // over all of memory and miss the cache.
 static mi_heap_t *thread_heap(void) {
-    static _Thread_local mi_heap_t *heap;
-    if (heap == NULL) heap = mi_heap_new();
+    static thread_local mi_heap_t *heap;
+    if (heap == nullptr) heap = mi_heap_new();
     return heap;
 }
 #endif
@@ -28,10 +28,10 @@ static void *allocate(void *context, void *block, size_t old_size, size_t size) 
     guard_account(context, (int64_t)size - (int64_t)old_size);
     if (size == 0) {
         mi_free(block);
-        return NULL;
+        return nullptr;
     }
-    return block == NULL ? mi_heap_malloc(thread_heap(), size)
-                         : mi_heap_realloc(thread_heap(), block, size);
+    return block == nullptr ? mi_heap_malloc(thread_heap(), size)
+                            : mi_heap_realloc(thread_heap(), block, size);
 }
 
 static int load_embedded(lua_State *lua) {
@@ -55,7 +55,7 @@ static int start(lua_State *lua) {
     lua_pushliteral(lua, "");
     lua_setfield(lua, -2, "cpath");
     lua_getfield(lua, -1, "preload");
-    for (const embedded_module *module = EMBEDDED_MODULES; module->name != NULL; module++) {
+    for (const embedded_module *module = EMBEDDED_MODULES; module->name != nullptr; module++) {
         lua_pushlightuserdata(lua, (void *)module);
         lua_pushcclosure(lua, load_embedded, 1);
         lua_setfield(lua, -2, module->name);
@@ -71,7 +71,7 @@ static int start(lua_State *lua) {
 static bool protected_call(lua_State *lua, int argument_count, int result_count, error *err) {
     if (lua_pcall(lua, argument_count, result_count, 0) == 0) return true;
     const char *message = lua_tostring(lua, -1);
-    error_set(err, "%s", message != NULL ? message : "an error with no message");
+    error_set(err, "%s", message != nullptr ? message : "an error with no message");
     lua_pop(lua, 1);
     return false;
 }
@@ -86,11 +86,11 @@ lua_State *vm_new(guard_pool *pool, error *err) {
     guard *watcher = memory_zeroed(1, sizeof *watcher);
     guard_init(watcher, pool);
     lua_State *lua = lua_newstate(allocate, watcher);
-    if (lua == NULL) {
+    if (lua == nullptr) {
         guard_free(watcher);
         free(watcher);
         error_set(err, "cannot start LuaJIT; it must be built with 64-bit references (GC64)");
-        return NULL;
+        return nullptr;
     }
     lua_pushcfunction(lua, start);
     if (protected_call(lua, 0, 0, err) && lua_view_check(lua, err)) {
@@ -99,11 +99,11 @@ lua_State *vm_new(guard_pool *pool, error *err) {
         if (protected_call(lua, 1, 1, err)) return lua;
     }
     vm_free(lua);
-    return NULL;
+    return nullptr;
 }
 
 void vm_free(lua_State *lua) {
-    if (lua == NULL) return;
+    if (lua == nullptr) return;
     guard *watcher = vm_guard(lua);
     lua_close(lua);
     guard_free(watcher);

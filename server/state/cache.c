@@ -10,7 +10,7 @@ enum { ROWS_PER_LOAD = 512, FEW_ENTRIES = 2048, LIMIT_PER_FILTER = 8 };
 
 state_cache *cache_new(const cache_settings *settings, error *err) {
     store *reader = store_open_reader(settings->store, err);
-    if (reader == NULL) return NULL;
+    if (reader == nullptr) return nullptr;
     state_cache *self = memory_zeroed(1, sizeof *self);
     self->settings = *settings;
     self->reader = reader;
@@ -20,13 +20,13 @@ state_cache *cache_new(const cache_settings *settings, error *err) {
         self->spaces[i].all_loaded = settings->keyspaces[i].empty;
     }
     table_init(&self->table);
-    pthread_mutex_init(&self->lock, NULL);
-    pthread_cond_init(&self->released, NULL);
+    pthread_mutex_init(&self->lock, nullptr);
+    pthread_cond_init(&self->released, nullptr);
     return self;
 }
 
 void cache_free(state_cache *self) {
-    if (self == NULL) return;
+    if (self == nullptr) return;
     for (size_t i = 0; i < self->frozen.count; i++) {
         if (self->frozen.items[i]->replaced) free(self->frozen.items[i]);
     }
@@ -49,7 +49,7 @@ void cache_free(state_cache *self) {
 }
 
 const error *cache_failure(const state_cache *self) {
-    return self->failed ? &self->failure : NULL;
+    return self->failed ? &self->failure : nullptr;
 }
 
 static bool is_timed(const state_cache *self, uint32_t space) {
@@ -78,7 +78,7 @@ static size_t entry_cost(const state_cache *self, const entry *item) {
 static entry *entry_new(state_cache *self, uint32_t space, const char *key, size_t key_length,
                         size_t value_room) {
     size_t size = (sizeof(entry) + key_length + value_room + 15) & ~(size_t)15;
-    entry *item = memory_resize(NULL, 1, size);
+    entry *item = memory_resize(nullptr, 1, size);
     *item = (entry){.key_length = (uint32_t)key_length,
                     .value_room = (uint32_t)(size - sizeof(entry) - key_length),
                     .space = (uint16_t)space,
@@ -96,7 +96,7 @@ void entry_free(state_cache *self, entry *item) {
 }
 
 static void set_value(state_cache *self, entry *item, const char *value, size_t length) {
-    bool present = value != NULL;
+    bool present = value != nullptr;
     if (present != item->present && is_timed(self, item->space)) {
         entry_heap *heap = &self->spaces[item->space].heap;
         present ? heap_add(heap, item) : heap_remove(heap, item);
@@ -108,7 +108,7 @@ static void set_value(state_cache *self, entry *item, const char *value, size_t 
 
 static void note_eviction(state_cache *self, uint32_t hash) {
     evicted_filter *filter = &self->evicted;
-    if (filter->words == NULL) {
+    if (filter->words == nullptr) {
         filter->word_count =
             self->settings.limit_bytes / LIMIT_PER_FILTER / sizeof *filter->words + 1;
         filter->words = memory_zeroed(filter->word_count, sizeof *filter->words);
@@ -135,7 +135,7 @@ void entry_drop(state_cache *self, table_slot *slot) {
     }
     if (item->present && self->settings.keyspaces[item->space].empty)
         note_eviction(self, slot->hash);
-    set_value(self, item, NULL, 0);
+    set_value(self, item, nullptr, 0);
     table_vacate(&self->table, slot);
     entry_free(self, item);
 }
@@ -151,7 +151,7 @@ static void add_clean(state_cache *self, table_slot *slot, uint32_t hash, uint32
 static table_slot *fetch(state_cache *self, uint32_t hash, uint32_t space, const char *key,
                          size_t length) {
     table_slot *slot = table_find(&self->table, hash, space, key, length);
-    if (slot->item != NULL || !may_be_stored(self, space, hash)) return slot;
+    if (slot->item != nullptr || !may_be_stored(self, space, hash)) return slot;
     bool found = false;
     self->failed =
         self->failed || !store_get_row(self->reader, self->settings.keyspaces[space].id, key,
@@ -168,10 +168,10 @@ static table_slot *fetch(state_cache *self, uint32_t hash, uint32_t space, const
 const char *cache_get(state_cache *self, uint32_t space, const char *key, size_t key_length,
                       size_t *length) {
     entry *item = fetch(self, row_hash(self, space, key, key_length), space, key, key_length)->item;
-    if (item == NULL) return NULL;
+    if (item == nullptr) return nullptr;
     item->used = true;
     *length = item->value_length;
-    return item->present ? entry_value(item) : NULL;
+    return item->present ? entry_value(item) : nullptr;
 }
 
 bool cache_is_large(const state_cache *self, uint32_t space) {
@@ -242,7 +242,7 @@ static entry *writable(state_cache *self, table_slot *slot, size_t length) {
 
 static void change(state_cache *self, table_slot *slot, uint32_t hash, uint32_t space,
                    const state_row *row) {
-    if (slot->item == NULL) {
+    if (slot->item == nullptr) {
         entry *item = entry_new(self, space, row->key, row->key_length, row->value_length);
         item->stored = may_be_stored(self, space, hash);
         set_value(self, item, row->value, row->value_length);
@@ -272,11 +272,11 @@ bool cache_put(state_cache *self, uint32_t space, const char *key, size_t key_le
     uint32_t hash = row_hash(self, space, key, key_length);
     table_slot *slot = fetch(self, hash, space, key, key_length);
     const entry *old = slot->item;
-    undo_record before = {space, (uint32_t)key_length, 0, old != NULL && old->present};
+    undo_record before = {space, (uint32_t)key_length, 0, old != nullptr && old->present};
     if (before.present) before.value_length = old->value_length;
-    if (value == NULL ? !before.present
-                      : before.present && before.value_length == length &&
-                            bytes_equal(entry_value(old), value, length)) {
+    if (value == nullptr ? !before.present
+                         : before.present && before.value_length == length &&
+                               bytes_equal(entry_value(old), value, length)) {
         return false;
     }
     buffer_append(&self->undo, before.present ? old->bytes : key, key_length + before.value_length);
@@ -298,8 +298,8 @@ void cache_rollback(state_cache *self, size_t mark) {
         memcpy(&before, undo->data + undo->length, sizeof before);
         undo->length -= before.key_length + before.value_length;
         const char *key = undo->data + undo->length;
-        state_row row = {0, key, before.present ? key + before.key_length : NULL, before.key_length,
-                         before.value_length};
+        state_row row = {0, key, before.present ? key + before.key_length : nullptr,
+                         before.key_length, before.value_length};
         uint32_t hash = row_hash(self, before.space, key, row.key_length);
         change(self, table_find(&self->table, hash, before.space, key, row.key_length), hash,
                before.space, &row);
@@ -326,7 +326,7 @@ static void load_row(void *context, const state_row *row) {
     if (owner != self->settings.worker) return;
     uint32_t hash = row_hash(self, load->space, row->key, row->key_length);
     table_slot *slot = table_find(&self->table, hash, load->space, row->key, row->key_length);
-    if (slot->item == NULL) add_clean(self, slot, hash, load->space, row);
+    if (slot->item == nullptr) add_clean(self, slot, hash, load->space, row);
 }
 
 static bool may_lack_first(const cached_space *space, int64_t by_ms) {

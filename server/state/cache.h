@@ -6,7 +6,6 @@
 // at a barrier.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -64,8 +64,8 @@ static void gather_unfolded(state_cache *self) {
     for (size_t i = 0; i < table->capacity; i++) {
         entry *item = table->slots[i].item;
         const entry *ahead = table->slots[(i + SLOTS_AHEAD) & (table->capacity - 1)].item;
-        __builtin_prefetch(ahead != NULL ? (const void *)ahead : table);
-        if (item != NULL && item->epoch != 0) frozen->items[frozen->count++] = item;
+        __builtin_prefetch(ahead != nullptr ? (const void *)ahead : table);
+        if (item != nullptr && item->epoch != 0) frozen->items[frozen->count++] = item;
     }
 }
 
@@ -93,7 +93,7 @@ void cache_frozen_rows(const state_cache *self, state_row *rows) {
         const entry *item = self->frozen.items[i];
         prefetch_ahead(&self->frozen, self->frozen_count, i);
         rows[i] = (state_row){self->settings.keyspaces[item->space].id, item->bytes,
-                              item->present ? entry_value(item) : NULL, item->key_length,
+                              item->present ? entry_value(item) : nullptr, item->key_length,
                               item->value_length};
     }
 }
@@ -131,7 +131,7 @@ static void spill(state_cache *self) {
     await_committer(self);
     if (self->failed) return;
     size_t count = cache_freeze(self, true);
-    state_row *rows = memory_resize(NULL, count, sizeof *rows);
+    state_row *rows = memory_resize(nullptr, count, sizeof *rows);
     cache_frozen_rows(self, rows);
     self->failed = !write_rows(self, rows, count);
     self->has_spilled = true;
@@ -148,7 +148,7 @@ static void evict(state_cache *self) {
         self->eviction_place += EVICTION_STRIDE;
         table_slot *slot = &table->slots[self->eviction_place & (table->capacity - 1)];
         entry *item = slot->item;
-        if (item == NULL || item->epoch != 0) continue;
+        if (item == nullptr || item->epoch != 0) continue;
         if (item->used || self->settings.keyspaces[item->space].resident) {
             item->used = false;
         } else {

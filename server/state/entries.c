@@ -13,7 +13,7 @@ void table_init(entry_table *self) {
 
 // Which slots match is random, so this has no branch on it.
 void table_prefetch_entries(const entry_table *self, uint32_t hash, uint32_t space_count) {
-    const char *wanted[PREFETCHED_SLOTS + 1] = {0};
+    const char *wanted[PREFETCHED_SLOTS + 1] = {};
     size_t count = 0;
     for (size_t at = hash; at < (size_t)hash + PREFETCHED_SLOTS; at++) {
         const table_slot *slot = &self->slots[at & (self->capacity - 1)];
@@ -31,9 +31,9 @@ static void table_grow(entry_table *self) {
     size_t capacity = self->capacity * 2;
     table_slot *slots = memory_zeroed(capacity, sizeof *slots);
     for (const table_slot *old = self->slots; old < self->slots + self->capacity; old++) {
-        if (old->item == NULL) continue;
+        if (old->item == nullptr) continue;
         size_t at = old->hash & (capacity - 1);
-        while (slots[at].item != NULL) at = (at + 1) & (capacity - 1);
+        while (slots[at].item != nullptr) at = (at + 1) & (capacity - 1);
         slots[at] = *old;
     }
     free(self->slots);
@@ -50,12 +50,12 @@ void table_fill(entry_table *self, table_slot *slot, uint32_t hash, entry *item)
 void table_vacate(entry_table *self, table_slot *slot) {
     size_t mask = self->capacity - 1;
     size_t gap = (size_t)(slot - self->slots);
-    for (size_t at = (gap + 1) & mask; self->slots[at].item != NULL; at = (at + 1) & mask) {
+    for (size_t at = (gap + 1) & mask; self->slots[at].item != nullptr; at = (at + 1) & mask) {
         if (((at - self->slots[at].hash) & mask) < ((at - gap) & mask)) continue;
         self->slots[gap] = self->slots[at];
         gap = at;
     }
-    self->slots[gap] = (table_slot){0};
+    self->slots[gap] = (table_slot){};
     self->count--;
 }
 

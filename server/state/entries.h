@@ -45,8 +45,9 @@ static inline table_slot *table_find(const entry_table *self, uint32_t hash, uin
     for (size_t at = hash;; at++) {
         table_slot *slot = &self->slots[at & (self->capacity - 1)];
         const entry *item = slot->item;
-        if (item == NULL || (slot->hash == hash && item->space == space &&
-                             item->key_length == length && bytes_equal(item->bytes, key, length))) {
+        if (item == nullptr ||
+            (slot->hash == hash && item->space == space && item->key_length == length &&
+             bytes_equal(item->bytes, key, length))) {
             return slot;
         }
     }

@@ -82,7 +82,7 @@ static void follow_partitions(timeline *self, const time_news *news) {
 
 void timeline_hear(timeline *self, const time_news *news) {
     self->now_ms = news->now_ms;
-    if (self->plan->stamps != NULL) {
+    if (self->plan->stamps != nullptr) {
         follow_partitions(self, news);
     } else {
         advance(self, news->now_ms);
@@ -117,6 +117,6 @@ int64_t timeline_earliest_clock(const timeline *self, int64_t row_ms) {
 }
 
 int64_t timeline_late_through(const timeline *self) {
-    if (self->plan->stamps == NULL) return self->due_ms;
+    if (self->plan->stamps == nullptr) return self->due_ms;
     return most(self->due_ms, self->partitions[self->current].time_ms - self->plan->grace_ms);
 }

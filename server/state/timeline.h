@@ -3,7 +3,6 @@
 // ticks in the same order, so all agree.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

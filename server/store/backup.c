@@ -37,7 +37,7 @@ static bool copy_pages(store *from, char *draft, error *err) {
                   sql_script(&to, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF", err);
     if (copied) {
         sqlite3_backup *copy = sqlite3_backup_init(to.db, "main", from->db, "main");
-        int status = copy != NULL ? sqlite3_backup_step(copy, -1) : sqlite3_errcode(to.db);
+        int status = copy != nullptr ? sqlite3_backup_step(copy, -1) : sqlite3_errcode(to.db);
         sqlite3_backup_finish(copy);
         copied = status == SQLITE_DONE || error_set(err, "%s", sqlite3_errstr(status));
     }
@@ -73,7 +73,7 @@ static bool write_copy(store *from, const char *path, error *err) {
 bool store_back_up(const char *directory, const char *path, error *err) {
     store *from = store_open(directory, STORE_READ, err);
     bool written =
-        from != NULL && store_check_backup_path(path, err) && write_copy(from, path, err);
+        from != nullptr && store_check_backup_path(path, err) && write_copy(from, path, err);
     store_close(from);
     return written;
 }

@@ -20,7 +20,7 @@ static void read_pipeline(void *context, sqlite3_stmt *row) {
 
 bool store_list_pipelines(store *self, catalog_visitor *visit, void *context, error *err) {
     return sql_read(self, "SELECT name, version, paused FROM pipelines WHERE version IS NOT NULL",
-                    NULL, read_pipeline, &(catalog_visit){visit, context}, err);
+                    nullptr, read_pipeline, &(catalog_visit){visit, context}, err);
 }
 
 static void digest_row(void *context, sqlite3_stmt *row) {

@@ -26,7 +26,7 @@ static void add_page(void *context, sqlite3_stmt *row) {
 static bool add_keyspace(store *self, int64_t keyspace, const atomic_bool *is_cancelled,
                          state_size *total, error *err) {
     page_count page = {total, .rows = PAGE_ROWS};
-    buffer from = {0};
+    buffer from = {};
     bool done = true;
     while (done && page.rows == PAGE_ROWS) {
         from.length = 0;
@@ -46,21 +46,21 @@ static bool add_keyspace(store *self, int64_t keyspace, const atomic_bool *is_ca
 }
 
 state_size state_size_of(const notes *sizes, const char *pipeline) {
-    state_size size = {0};
+    state_size size = {};
     const char *found = notes_get(sizes, pipeline);
-    if (found != NULL) memcpy(&size, found, sizeof size);
+    if (found != nullptr) memcpy(&size, found, sizeof size);
     return size;
 }
 
 bool store_measure_state(store *self, const atomic_bool *is_cancelled, notes *out, error *err) {
-    notes owners = {0};
+    notes owners = {};
     note owner;
     pthread_mutex_lock(&self->mutex);
     bool done =
-        sql_query(self, "SELECT pipeline, id FROM keyspaces", NULL, sql_read_note, &owners, err);
+        sql_query(self, "SELECT pipeline, id FROM keyspaces", nullptr, sql_read_note, &owners, err);
     for (size_t cursor = 0; done && notes_next(&owners, &cursor, &owner);) {
         state_size total = state_size_of(out, owner.key);
-        done = add_keyspace(self, strtoll(owner.value, NULL, 10), is_cancelled, &total, err);
+        done = add_keyspace(self, strtoll(owner.value, nullptr, 10), is_cancelled, &total, err);
         notes_set(out, owner.key, (const char *)&total, sizeof total);
     }
     pthread_mutex_unlock(&self->mutex);

@@ -41,7 +41,7 @@ typedef struct sql_value {
 #define SQL_INTEGER(value) ((sql_value){SQLITE_INTEGER, .integer = (int64_t)(value)})
 #define SQL_TEXT(text) ((sql_value){SQLITE_TEXT, .bytes = (text), .length = strlen(text)})
 #define SQL_BLOB(data, size) ((sql_value){SQLITE_BLOB, .bytes = (data), .length = (size)})
-#define SQL_VALUES(...) ((const sql_value[]){__VA_ARGS__, {0}})
+#define SQL_VALUES(...) ((const sql_value[]){__VA_ARGS__, {}})
 #define OF_PIPELINE "keyspace IN (SELECT id FROM keyspaces WHERE pipeline = ?)"
 
 typedef void sql_row_reader(void *context, sqlite3_stmt *row);

@@ -14,9 +14,9 @@ enum { CHUNK_BYTES = 512 * 1024, ROWS_AHEAD = 8, FIRST_SLOTS = 1024 };
 static void pack_row(buffer *out, const state_row *row) {
     varint_write(out, (uint64_t)row->keyspace);
     varint_write(out, row->key_length);
-    varint_write(out, row->value != NULL ? row->value_length + 1 : 0);
+    varint_write(out, row->value != nullptr ? row->value_length + 1 : 0);
     buffer_append(out, row->key, row->key_length);
-    if (row->value != NULL) buffer_append(out, row->value, row->value_length);
+    if (row->value != nullptr) buffer_append(out, row->value, row->value_length);
 }
 
 static state_row unpack_row(value_reader *from) {
@@ -24,7 +24,7 @@ static state_row unpack_row(value_reader *from) {
     row.key_length = (uint32_t)varint_read(from);
     uint32_t value_mark = (uint32_t)varint_read(from);
     row.key = value_take_bytes(from, row.key_length);
-    if (row.key == NULL) return (state_row){.key = ""};
+    if (row.key == nullptr) return (state_row){.key = ""};
     if (value_mark == 0) return row;
     row.value_length = value_mark - 1;
     row.value = value_take_bytes(from, row.value_length);
@@ -33,7 +33,7 @@ static state_row unpack_row(value_reader *from) {
 
 bool store_journal_rows(store *self, const char *pipeline, const state_row *rows, size_t count,
                         error *err) {
-    buffer chunk = {0};
+    buffer chunk = {};
     bool done = true;
     for (size_t i = 0; done && i < count; i++) {
         if (i + ROWS_AHEAD < count) __builtin_prefetch(rows[i + ROWS_AHEAD].key);
@@ -72,7 +72,7 @@ static struct kept_row *find_slot(const gathering *self, uint64_t hash, const st
     for (size_t at = hash;; at++) {
         struct kept_row *slot = &self->slots[at & (self->capacity - 1)];
         if (slot->start == 0) return slot;
-        if (slot->hash != hash || row == NULL) continue;
+        if (slot->hash != hash || row == nullptr) continue;
         state_row kept = row_at(&self->out->packed, slot->start - 1);
         if (kept.keyspace == row->keyspace &&
             bytes_compare(kept.key, kept.key_length, row->key, row->key_length) == 0) {
@@ -86,7 +86,7 @@ static void grow_slots(gathering *self) {
     self->capacity = old.capacity > 0 ? 2 * old.capacity : FIRST_SLOTS;
     self->slots = memory_zeroed(self->capacity, sizeof *self->slots);
     for (size_t i = 0; i < old.capacity; i++) {
-        if (old.slots[i].start != 0) *find_slot(self, old.slots[i].hash, NULL) = old.slots[i];
+        if (old.slots[i].start != 0) *find_slot(self, old.slots[i].hash, nullptr) = old.slots[i];
     }
     free(old.slots);
 }
@@ -118,7 +118,7 @@ bool store_read_journal(store *self, const char *pipeline, int64_t keyspace, jou
                           SQL_VALUES(SQL_TEXT(pipeline)), gather_chunk, &gathered, err);
     pthread_mutex_unlock(&self->mutex);
     free(gathered.slots);
-    out->rows = memory_resize(NULL, out->count, sizeof(state_row));
+    out->rows = memory_resize(nullptr, out->count, sizeof(state_row));
     value_reader from = {out->packed.data, buffer_text(&out->packed) + out->packed.length};
     for (size_t i = 0; i < out->count; i++) out->rows[i] = unpack_row(&from);
     return read && (!gathered.damaged || error_set(err, "%s: its journal is damaged", self->path));
@@ -130,7 +130,7 @@ void journal_rows_free(journal_rows *self) {
 }
 
 bool store_fold_journal(store *self, const char *pipeline, error *err) {
-    journal_rows latest = {0};
+    journal_rows latest = {};
     bool done = store_read_journal(self, pipeline, 0, &latest, err) &&
                 store_put_rows(self, latest.rows, latest.count, false, err) &&
                 store_clear_journal(self, pipeline, err);

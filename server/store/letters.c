@@ -46,7 +46,7 @@ static void read_row(void *context, sqlite3_stmt *row) {
     const row_reading *into = context;
     *into->row = (letter_row){sqlite3_column_int64(row, 0),
                               {sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2)}};
-    if (into->lines == NULL) return;
+    if (into->lines == nullptr) return;
     const void *data = sqlite3_column_blob(row, 3);
     buffer_append(into->lines, data, (size_t)sqlite3_column_bytes(row, 3));
 }
@@ -54,8 +54,8 @@ static void read_row(void *context, sqlite3_stmt *row) {
 // The batch with the first letter from `id` on. Its lines are read unless `lines` is NULL.
 static bool find_row(store *self, int64_t log, int64_t id, letter_row *row, buffer *lines,
                      error *err) {
-    *row = (letter_row){0};
-    if (lines != NULL) lines->length = 0;
+    *row = (letter_row){};
+    if (lines != nullptr) lines->length = 0;
     pthread_mutex_lock(&self->mutex);
     bool read = sql_query(
         self,
@@ -63,7 +63,7 @@ static bool find_row(store *self, int64_t log, int64_t id, letter_row *row, buff
         " FROM batches WHERE log = ?1 AND first_event + events >= ?2 AND first_event >= coalesce("
         "  (SELECT max(first_event) FROM batches WHERE log = ?1 AND first_event < ?2), 0)"
         " ORDER BY first_event LIMIT 1",
-        SQL_VALUES(SQL_INTEGER(log), SQL_INTEGER(id), SQL_INTEGER(lines != NULL)), read_row,
+        SQL_VALUES(SQL_INTEGER(log), SQL_INTEGER(id), SQL_INTEGER(lines != nullptr)), read_row,
         &(row_reading){row, lines}, err);
     pthread_mutex_unlock(&self->mutex);
     return read;
@@ -85,7 +85,7 @@ bool store_next_letters(store *self, const char *pipeline, letter_page *page, er
 static size_t skip_lines(const buffer *lines, size_t at, int64_t count) {
     for (; count > 0 && at < lines->length; count--) {
         const char *end = memchr(lines->data + at, '\n', lines->length - at);
-        at = end != NULL ? (size_t)(end - lines->data) + 1 : lines->length;
+        at = end != nullptr ? (size_t)(end - lines->data) + 1 : lines->length;
     }
     return at;
 }
@@ -97,15 +97,15 @@ static void show_page(buffer *out, const letter_page *page) {
         const char *members = page->lines.data + at + 1;
         const char *tab = memchr(members, '\t', end - at - 1);
         buffer_printf(out, "{\"id\":%" PRId64 ",", id++);
-        buffer_append(out, members, tab != NULL ? (size_t)(tab - members) : end - at - 1);
-        if (tab != NULL) buffer_append_text(out, "}\n");
+        buffer_append(out, members, tab != nullptr ? (size_t)(tab - members) : end - at - 1);
+        if (tab != nullptr) buffer_append_text(out, "}\n");
     }
 }
 
 bool store_list_letters(store *self, const char *pipeline, store_visitor *visit, void *context,
                         error *err) {
-    letter_page page = {0};
-    buffer shown = {0};
+    letter_page page = {};
+    buffer shown = {};
     bool going = true;
     while (going && (going = store_next_letters(self, pipeline, &page, err)) &&
            page.lines.length > 0) {
@@ -165,12 +165,12 @@ static bool keep_rest(store *self, const letter_row *row, const buffer *lines,
 bool store_remove_letters(store *self, const char *pipeline, const id_range *ranges, size_t count,
                           uint64_t *removed, error *err) {
     letter_log log;
-    letter_row row = {0};
-    buffer lines = {0};
+    letter_row row = {};
+    buffer lines = {};
     bool done = find_log(self, pipeline, &log, err);
     for (const id_range *range = ranges, *last = ranges + count; done && range < last;) {
         int64_t from = range->first > row.letters.end ? range->first : row.letters.end;
-        done = find_row(self, log.id, from, &row, NULL, err);
+        done = find_row(self, log.id, from, &row, nullptr, err);
         while (range < last && range->end <= row.letters.first) range++;
         if (!done || row.id == 0 || range == last) break;
         bool is_whole = range->first <= row.letters.first && range->end >= row.letters.end;
@@ -219,7 +219,7 @@ static bool drop_some(store *self, const char *pipeline, const int64_t *ids, siz
     bool done = find_log(self, pipeline, &log, err);
     for (size_t i = 0; done && i < count; i++) {
         letter_row row;
-        done = find_row(self, log.id, ids[i], &row, NULL, err) &&
+        done = find_row(self, log.id, ids[i], &row, nullptr, err) &&
                ((row.id != 0 && row.letters.first <= ids[i]) ||
                 error_set(err, "\"%s\" has no dead letter %" PRId64 ", so none was dropped",
                           pipeline, ids[i]));

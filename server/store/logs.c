@@ -44,7 +44,7 @@ static bool next_batch(store *self, const char *log, log_cursor *cursor, error *
 }
 
 bool store_read_log(store *self, const char *log, store_visitor *visit, void *context, error *err) {
-    log_cursor cursor = {0};
+    log_cursor cursor = {};
     bool going = true;
     while (going) {
         int64_t before = cursor.next_event;

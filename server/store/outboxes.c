@@ -14,7 +14,7 @@ static void read_extent(void *out, sqlite3_stmt *row) {
 }
 
 bool store_measure_outbox(store *self, const char *name, outbox_extent *out, error *err) {
-    *out = (outbox_extent){0};
+    *out = (outbox_extent){};
     return sql_read(self,
                     "SELECT logs.id, kept_from, coalesce(max(first_event + events), kept_from),"
                     " sum(weight) FROM logs LEFT JOIN batches ON log = logs.id WHERE name = ?"
@@ -44,7 +44,7 @@ static void read_batch(void *context, sqlite3_stmt *row) {
 
 bool store_fetch_outbox(store *self, int64_t log, uint64_t number, outbox_batch *out, buffer *data,
                         error *err) {
-    *out = (outbox_batch){0};
+    *out = (outbox_batch){};
     data->length = 0;
     return sql_read(self,
                     "SELECT first_event, events, weight, data FROM batches"

@@ -53,7 +53,7 @@ bool store_load_notes(store *self, const char *pipeline, const char *owner, note
 static bool put_note(store *self, const char *pipeline, const char *owner, const note *change,
                      error *err) {
     sql_value key = SQL_BLOB(change->key, strlen(change->key));
-    if (change->value == NULL) {
+    if (change->value == nullptr) {
         return sql_change(self, "DELETE FROM notes WHERE pipeline = ? AND owner = ? AND key = ?",
                           SQL_VALUES(SQL_TEXT(pipeline), SQL_TEXT(owner), key), err);
     }

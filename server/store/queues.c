@@ -30,11 +30,11 @@ bool store_fetch_queue(store *self, const char *queue, uint64_t from_eid, batch_
                   " ON" BATCHES_FROM " WHERE " QUEUE_LOG " ORDER BY first_event",
                   SQL_VALUES(SQL_TEXT(queue), SQL_INTEGER(from_eid)), err);
     int status = SQLITE_DONE;
-    for (bool wants_more = rows != NULL; wants_more;) {
+    for (bool wants_more = rows != nullptr; wants_more;) {
         status = sqlite3_step(rows);
         wants_more = status == SQLITE_ROW && hand_over(rows, take, context);
     }
-    bool fetched = rows != NULL && sql_finish(self, rows, status, err);
+    bool fetched = rows != nullptr && sql_finish(self, rows, status, err);
     pthread_mutex_unlock(&self->mutex);
     return fetched;
 }
@@ -46,7 +46,7 @@ static void read_extent(void *out, sqlite3_stmt *row) {
 
 bool store_measure_queue(store *self, const char *queue, uint64_t from_eid, queue_extent *out,
                          error *err) {
-    *out = (queue_extent){0};
+    *out = (queue_extent){};
     return sql_read(self,
                     "SELECT next_event, bytes, max(first_event, ?2, kept_from),"
                     " appended - preceding - (max(first_event, ?2, kept_from) - first_event)"
@@ -58,7 +58,7 @@ bool store_measure_queue(store *self, const char *queue, uint64_t from_eid, queu
 bool store_list_queues(store *self, notes *out, error *err) {
     return sql_read(self,
                     "SELECT substr(name, 7), '' FROM logs WHERE name GLOB 'queue/*' ORDER BY name",
-                    NULL, sql_read_note, out, err);
+                    nullptr, sql_read_note, out, err);
 }
 
 // The join lets it skip the many notes that other connectors may have.
@@ -122,8 +122,8 @@ bool store_trim_queue(store *self, const char *queue, uint64_t before_eid, bool 
 
 bool store_shrink(store *self, bool *has_more, error *err) {
     int64_t free_pages = 0;
-    bool shrunk = sql_change(self, "PRAGMA incremental_vacuum(2048)", NULL, err) &&
-                  sql_integer(self, "PRAGMA freelist_count", NULL, &free_pages, err);
+    bool shrunk = sql_change(self, "PRAGMA incremental_vacuum(2048)", nullptr, err) &&
+                  sql_integer(self, "PRAGMA freelist_count", nullptr, &free_pages, err);
     *has_more = free_pages > 0;
     return shrunk;
 }

@@ -39,7 +39,7 @@ static void sort_from(sorted_row *rows, size_t count, unsigned place) {
         qsort(rows, count, sizeof *rows, compare_rows);
         return;
     }
-    size_t ends[256] = {0};
+    size_t ends[256] = {};
     size_t next[256];
     for (size_t i = 0; i < count; i++) ends[digit(&rows[i], place)]++;
     for (size_t bucket = 0, start = 0; bucket < 256; bucket++) {
@@ -59,7 +59,7 @@ static void sort_from(sorted_row *rows, size_t count, unsigned place) {
 }
 
 sorted_row *rows_in_order(const state_row *rows, size_t count) {
-    sorted_row *sorted = memory_resize(NULL, count, sizeof *sorted);
+    sorted_row *sorted = memory_resize(nullptr, count, sizeof *sorted);
     for (size_t i = 0; i < count; i++) {
         const state_row *row = &rows[i];
         if (i + ROWS_AHEAD < count) __builtin_prefetch(rows[i + ROWS_AHEAD].key);

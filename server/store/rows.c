@@ -15,7 +15,7 @@ enum { TURN_ROWS = 4096, TURN_BYTES = 8 << 20, ROWS_AHEAD = 8 };
 void store_end_reading(store *reader) {
     error ignored;
     if (reader->is_reader && reader->lookups > 0) {
-        sql_query(reader, "COMMIT", NULL, NULL, NULL, &ignored);
+        sql_query(reader, "COMMIT", nullptr, nullptr, nullptr, &ignored);
         reader->lookups = 0;
     }
 }
@@ -24,8 +24,8 @@ static bool look_up(store *self, const char *sql, const sql_value *values, sql_r
                     void *context, error *err) {
     pthread_mutex_lock(&self->mutex);
     if (self->lookups == LOOKUPS_PER_READING) store_end_reading(self);
-    bool begun =
-        !self->is_reader || self->lookups++ > 0 || sql_query(self, "BEGIN", NULL, NULL, NULL, err);
+    bool begun = !self->is_reader || self->lookups++ > 0 ||
+                 sql_query(self, "BEGIN", nullptr, nullptr, nullptr, err);
     bool done = begun && sql_query(self, sql, values, read, context, err);
     pthread_mutex_unlock(&self->mutex);
     return done;
@@ -64,7 +64,7 @@ static void read_row(void *context, sqlite3_stmt *row) {
     state_row found = {.key = sqlite3_column_blob(row, 0), .value = sqlite3_column_blob(row, 1)};
     found.key_length = (uint32_t)sqlite3_column_bytes(row, 0);
     found.value_length = (uint32_t)sqlite3_column_bytes(row, 1);
-    if (found.key == NULL) found.key = "";
+    if (found.key == nullptr) found.key = "";
     request->visit(request->context, &found);
 }
 
@@ -91,7 +91,7 @@ static bool upsert(store *self, const sorted_row *rows, size_t count, error *err
         values[3 * i + 1] = SQL_BLOB(row->key, row->key_length);
         values[3 * i + 2] = SQL_BLOB(row->value, row->value_length);
     }
-    values[3 * count] = (sql_value){0};
+    values[3 * count] = (sql_value){};
     return sql_change(
         self, count == 1 ? UPSERT("(?,?,?)") : UPSERT(TWICE(TWICE(TWICE(TWICE(TWICE("(?,?,?)")))))),
         values, err);
@@ -118,8 +118,8 @@ static bool put_sorted(store *self, const sorted_row *sorted, size_t count, bool
         if (i + 2 < count) __builtin_prefetch(sorted[i + 2].row);
         if (i + 1 < count) __builtin_prefetch(sorted[i + 1].row->key);
         done = !provisional || change_row(self, KEEP_ASIDE, row, err);
-        if (row->value == NULL) done = done && change_row(self, DELETE, row, err);
-        if (row->value != NULL) waiting[waiting_count++] = sorted[i];
+        if (row->value == nullptr) done = done && change_row(self, DELETE, row, err);
+        if (row->value != nullptr) waiting[waiting_count++] = sorted[i];
         if (waiting_count == ROWS_PER_UPSERT) {
             done = done && upsert(self, waiting, waiting_count, err);
             waiting_count = 0;

@@ -119,8 +119,8 @@ bool schema_create(store *self, error *err) {
 bool schema_check(store *self, store_mode mode, error *err) {
     int64_t application = 0;
     int64_t found = 0;
-    if (!sql_integer(self, "PRAGMA application_id", NULL, &application, err) ||
-        !sql_integer(self, "PRAGMA user_version", NULL, &found, err)) {
+    if (!sql_integer(self, "PRAGMA application_id", nullptr, &application, err) ||
+        !sql_integer(self, "PRAGMA user_version", nullptr, &found, err)) {
         return false;
     }
     if (application != APPLICATION_ID || found < 1) {

@@ -19,9 +19,9 @@ static sqlite3_stmt *statement_for(store *self, const char *sql) {
     for (size_t i = 0; i < self->statement_count; i++) {
         if (self->statements[i].sql == sql) return self->statements[i].statement;
     }
-    sqlite3_stmt *statement = NULL;
-    sqlite3_prepare_v3(self->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL);
-    if (statement == NULL) return NULL;
+    sqlite3_stmt *statement = nullptr;
+    sqlite3_prepare_v3(self->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, nullptr);
+    if (statement == nullptr) return nullptr;
     self->statements = memory_grow(self->statements, &self->statement_capacity,
                                    self->statement_count + 1, sizeof *self->statements);
     self->statements[self->statement_count++] = (prepared){sql, statement};
@@ -40,12 +40,12 @@ static int bind(sqlite3_stmt *statement, int index, const sql_value *value) {
 
 sqlite3_stmt *sql_start(store *self, const char *sql, const sql_value *values, error *err) {
     sqlite3_stmt *statement = statement_for(self, sql);
-    if (statement == NULL) failed(self, err);
-    for (int i = 0; statement != NULL && values != NULL && values[i].type != 0; i++) {
+    if (statement == nullptr) failed(self, err);
+    for (int i = 0; statement != nullptr && values != nullptr && values[i].type != 0; i++) {
         int refusal = bind(statement, i + 1, &values[i]);
         if (refusal == SQLITE_OK) continue;
         error_set(err, "%s: %s", self->path, sqlite3_errstr(refusal));
-        return NULL;
+        return nullptr;
     }
     return statement;
 }
@@ -60,10 +60,10 @@ bool sql_finish(store *self, sqlite3_stmt *statement, int status, error *err) {
 bool sql_query(store *self, const char *sql, const sql_value *values, sql_row_reader *read,
                void *context, error *err) {
     sqlite3_stmt *statement = sql_start(self, sql, values, err);
-    if (statement == NULL) return false;
+    if (statement == nullptr) return false;
     int status;
     while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
-        if (read != NULL) read(context, statement);
+        if (read != nullptr) read(context, statement);
     }
     return sql_finish(self, statement, status, err);
 }
@@ -99,15 +99,15 @@ bool sql_change(store *self, const char *sql, const sql_value *values, error *er
     if (sqlite3_get_autocommit(self->db)) {
         return error_set(err, "%s: no transaction is open", self->path);
     }
-    return sql_query(self, sql, values, NULL, NULL, err);
+    return sql_query(self, sql, values, nullptr, nullptr, err);
 }
 
 bool sql_script(store *self, const char *sql, error *err) {
-    return sqlite3_exec(self->db, sql, NULL, NULL, NULL) == SQLITE_OK || failed(self, err);
+    return sqlite3_exec(self->db, sql, nullptr, nullptr, nullptr) == SQLITE_OK || failed(self, err);
 }
 
 bool sql_connect(store *self, const char *path, int flags, error *err) {
-    if (sqlite3_open_v2(path, &self->db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
+    if (sqlite3_open_v2(path, &self->db, flags | SQLITE_OPEN_NOMUTEX, nullptr) != SQLITE_OK) {
         return failed(self, err);
     }
     sqlite3_busy_timeout(self->db, BUSY_TIMEOUT_MS);
@@ -120,5 +120,5 @@ void sql_disconnect(store *self) {
     }
     self->statement_count = 0;
     sqlite3_close(self->db);
-    self->db = NULL;
+    self->db = nullptr;
 }

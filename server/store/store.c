@@ -21,10 +21,10 @@ static bool is_missing(const char *path) {
 bool store_owns_path(const char *path) {
     static const char *const NAMES[] = {"neap.db",         "neap.db-wal", "neap.db-shm",
                                         "neap.db-journal", "neap.lock",   SEAL_KEY_FILE};
-    char *real = realpath(path, NULL);
-    const char *whole = real != NULL ? real : path;
+    char *real = realpath(path, nullptr);
+    const char *whole = real != nullptr ? real : path;
     const char *slash = strrchr(whole, '/');
-    const char *name = slash != NULL ? slash + 1 : whole;
+    const char *name = slash != nullptr ? slash + 1 : whole;
     bool owned = false;
     for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
         if (strcmp(name, NAMES[i]) != 0) continue;
@@ -52,7 +52,7 @@ static int on_logged(void *context, sqlite3 *db, const char *name, int pages) {
     (void)context;
     if (pages < CHECKPOINT_PAGES) return SQLITE_OK;
     sqlite3_busy_timeout(db, READER_WAIT_MS);
-    sqlite3_wal_checkpoint_v2(db, name, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
+    sqlite3_wal_checkpoint_v2(db, name, SQLITE_CHECKPOINT_RESTART, nullptr, nullptr);
     sqlite3_busy_timeout(db, BUSY_TIMEOUT_MS);
     return SQLITE_OK;
 }
@@ -68,7 +68,7 @@ static bool open_writer(store *self, bool for_server, error *err) {
     bool opened = (!is_missing(self->path) || schema_create(self, err)) &&
                   sql_connect(self, self->path, SQLITE_OPEN_READWRITE, err) &&
                   schema_check(self, STORE_WRITE, err) && sql_script(self, WRITER_SETTINGS, err);
-    if (opened) sqlite3_wal_hook(self->db, on_logged, NULL);
+    if (opened) sqlite3_wal_hook(self->db, on_logged, nullptr);
     if (!opened) sql_disconnect(self);
     unlock_writing(self);
     return opened;
@@ -90,22 +90,22 @@ store *store_open_scratch(error *err) {
         return self;
     }
     store_close(self);
-    return NULL;
+    return nullptr;
 }
 
 store *store_open_reader(store *self, error *err) {
     if (self->is_scratch) return self;
     store *reader = store_open(self->directory, STORE_READ, err);
-    if (reader != NULL) reader->is_reader = true;
+    if (reader != nullptr) reader->is_reader = true;
     return reader;
 }
 
 store *store_open_log_reader(store *self, error *err) {
     store *reader = store_open_reader(self, err);
-    if (reader == NULL || reader == self || sql_script(reader, "PRAGMA cache_size = -256", err))
+    if (reader == nullptr || reader == self || sql_script(reader, "PRAGMA cache_size = -256", err))
         return reader;
     store_close(reader);
-    return NULL;
+    return nullptr;
 }
 
 void store_close_reader(store *self, store *reader) {
@@ -121,7 +121,7 @@ static store *open_store(const char *directory, store_mode mode, bool for_server
     if (mode == STORE_WRITE ? open_writer(self, for_server, err) : open_reader(self, err))
         return self;
     store_close(self);
-    return NULL;
+    return nullptr;
 }
 
 store *store_open(const char *directory, store_mode mode, error *err) {
@@ -133,11 +133,11 @@ store *store_open_for_server(const char *directory, error *err) {
 }
 
 void store_close(store *self) {
-    if (self == NULL) return;
+    if (self == nullptr) return;
     error ignored;
     // The last connection to close runs a WAL checkpoint, which is only safe under the lock.
-    if (self->db != NULL && (self->lock_fd < 0 || !lock_writing(self, &ignored))) {
-        sqlite3_db_config(self->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    if (self->db != nullptr && (self->lock_fd < 0 || !lock_writing(self, &ignored))) {
+        sqlite3_db_config(self->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     }
     sql_disconnect(self);
     if (self->lock_fd >= 0) close(self->lock_fd);
@@ -150,7 +150,7 @@ void store_close(store *self) {
 
 static void end_transaction(store *self) {
     error ignored;
-    if (!sqlite3_get_autocommit(self->db)) sql_change(self, "ROLLBACK", NULL, &ignored);
+    if (!sqlite3_get_autocommit(self->db)) sql_change(self, "ROLLBACK", nullptr, &ignored);
     if (!self->is_scratch) unlock_writing(self);
     pthread_mutex_unlock(&self->mutex);
 }
@@ -164,7 +164,7 @@ bool store_begin(store *self, error *err) {
         return error_set(err, "%s is open for reading only", self->path);
     pthread_mutex_lock(&self->mutex);
     if ((self->is_scratch || lock_writing(self, err)) &&
-        sql_query(self, "BEGIN IMMEDIATE", NULL, NULL, NULL, err)) {
+        sql_query(self, "BEGIN IMMEDIATE", nullptr, nullptr, nullptr, err)) {
         return true;
     }
     end_transaction(self);
@@ -172,15 +172,16 @@ bool store_begin(store *self, error *err) {
 }
 
 bool store_commit(store *self, error *err) {
-    bool committed = sql_change(self, "COMMIT", NULL, err);
+    bool committed = sql_change(self, "COMMIT", nullptr, err);
     end_transaction(self);
     return committed;
 }
 
 bool store_give_way(store *self, bool commits, error *err) {
-    if (!sql_change(self, commits ? "COMMIT" : "ROLLBACK", NULL, err)) return false;
+    if (!sql_change(self, commits ? "COMMIT" : "ROLLBACK", nullptr, err)) return false;
     unlock_writing(self);
-    return lock_writing(self, err) && sql_query(self, "BEGIN IMMEDIATE", NULL, NULL, NULL, err);
+    return lock_writing(self, err) &&
+           sql_query(self, "BEGIN IMMEDIATE", nullptr, nullptr, nullptr, err);
 }
 
 void store_rollback(store *self) {

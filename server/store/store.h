@@ -2,7 +2,6 @@
 // Any thread may call; a transaction belongs to the thread that began it, and others wait for it.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/error.h"

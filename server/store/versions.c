@@ -15,7 +15,7 @@ void script_version_free(script_version *self) {
     notes_free(&self->modules);
     notes_free(&self->parameters);
     notes_free(&self->uses);
-    *self = (script_version){0};
+    *self = (script_version){};
 }
 
 bool store_version_numbers(store *self, const char *pipeline, int64_t *current, int64_t *highest,
@@ -67,8 +67,8 @@ bool store_get_version(store *self, const char *pipeline, int64_t number, script
     pthread_mutex_unlock(&self->mutex);
     if (read && out->is_sealed) unseal(self, out);
     return read &&
-           (out->path != NULL || error_set(err, "%s has no such version; the last %d are kept",
-                                           pipeline, KEPT_VERSIONS));
+           (out->path != nullptr || error_set(err, "%s has no such version; the last %d are kept",
+                                              pipeline, KEPT_VERSIONS));
 }
 
 #define SQL_BUFFER(bytes) SQL_BLOB((bytes).data, (bytes).length)

@@ -61,7 +61,7 @@ static void make_value(trial *self, unsigned number) {
 
 static void start(trial *self) {
     self->data = store_open("data", STORE_WRITE, &err);
-    assert_true(self->data != NULL && store_begin(self->data, &err) &&
+    assert_true(self->data != nullptr && store_begin(self->data, &err) &&
                 store_undo_rows(self->data, "p", &err) &&
                 store_fold_journal(self->data, "p", &err));
     for (size_t i = 0; i < SPACES; i++) {
@@ -81,7 +81,7 @@ static void start(trial *self) {
 static void *commit(void *context) {
     trial *self = context;
     error failure;
-    state_row *rows = memory_resize(NULL, self->frozen_count, sizeof *rows);
+    state_row *rows = memory_resize(nullptr, self->frozen_count, sizeof *rows);
     cache_frozen_rows(self->cache, rows);
     store *data = self->data;
     bool written =
@@ -93,7 +93,7 @@ static void *commit(void *context) {
         store_commit(data, &failure);
     free(rows);
     cache_release(self->cache, written);
-    return written ? self : NULL;
+    return written ? self : nullptr;
 }
 
 static void await_commit(trial *self) {
@@ -109,7 +109,7 @@ static void checkpoint(trial *self) {
     self->folds = cache_count(self->cache).has_spilled || roll(self, 4) == 0;
     self->frozen_count = cache_freeze(self->cache, self->folds);
     self->committed = self->now;
-    self->is_committing = pthread_create(&self->committer, NULL, commit, self) == 0;
+    self->is_committing = pthread_create(&self->committer, nullptr, commit, self) == 0;
 }
 
 static void crash(trial *self) {
@@ -124,8 +124,8 @@ static void check_row(trial *self, uint32_t space, unsigned number) {
     name_row(self, space, number);
     make_value(self, self->now.values[space][number]);
     const char *value = cache_get(self->cache, space, self->key.data, self->key.length, &length);
-    assert_int_equal(value != NULL, self->now.values[space][number] != 0);
-    if (value == NULL) return;
+    assert_int_equal(value != nullptr, self->now.values[space][number] != 0);
+    if (value == nullptr) return;
     assert_int_equal(bytes_compare(value, length, self->value.data, self->value.length), 0);
 }
 
@@ -134,7 +134,7 @@ static void put_row(trial *self, uint32_t space, unsigned number, unsigned value
     make_value(self, value);
     bool changed =
         cache_put(self->cache, space, self->key.data, self->key.length,
-                  value != 0 ? self->value.data : NULL, value != 0 ? self->value.length : 0);
+                  value != 0 ? self->value.data : nullptr, value != 0 ? self->value.length : 0);
     assert_int_equal(changed, self->now.values[space][number] != value);
     self->now.values[space][number] = value;
 }
@@ -211,7 +211,7 @@ static void sorts_rows_by_key(void **state) {
         char *key = keys + i * KEY_BYTES;
         for (size_t at = i % 2 ? 0 : 14; at < KEY_BYTES; at++)
             key[at] = (char)(nrand48(seed) % 3 * 127);
-        rows[i] = (state_row){1, key, NULL, (uint32_t)(nrand48(seed) % (KEY_BYTES + 1))};
+        rows[i] = (state_row){1, key, nullptr, (uint32_t)(nrand48(seed) % (KEY_BYTES + 1))};
     }
     sorted_row *sorted = rows_in_order(rows, ROWS);
     for (size_t i = 0; i < ROWS; i++) {
@@ -232,5 +232,5 @@ int main(void) {
         IN_SCRATCH(matches_its_twin_when_it_spills),
         cmocka_unit_test(sorts_rows_by_key),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

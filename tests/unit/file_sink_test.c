@@ -22,7 +22,7 @@ static error err;
     if (!(call)) fail_msg("%s", err.message)
 
 static void assert_text(char *made, const char *expected) {
-    assert_string_equal(made != NULL ? made : "(none)", expected);
+    assert_string_equal(made != nullptr ? made : "(none)", expected);
     free(made);
 }
 
@@ -107,10 +107,10 @@ static void *start(player *self) {
     notes_clear(&self->host.saved);
     note one;
     for (size_t cursor = 0; notes_next(&self->stored, &cursor, &one);) {
-        if (one.value != NULL) notes_set(&self->host.saved, one.key, one.value, one.length);
+        if (one.value != nullptr) notes_set(&self->host.saved, one.key, one.value, one.length);
     }
     void *sink = FILE_SINK.open(&self->host, &err);
-    SUCCEEDS(sink != NULL);
+    SUCCEEDS(sink != nullptr);
     return sink;
 }
 
@@ -134,7 +134,7 @@ static int write_some(player *self, void *sink, int next) {
 static bool run_once(player *self, bool disturbed) {
     void *sink = start(self);
     int next = self->committed_events;
-    notes marks = {0};
+    notes marks = {};
     bool ended = false;
     for (bool last = false; !last;) {
         next = write_some(self, sink, next);
@@ -160,7 +160,7 @@ static bool run_once(player *self, bool disturbed) {
 
 // Every name and its content. zlib reads plain files as they are.
 static char *play(const scenario *plan, uint64_t seed) {
-    options given = {0};
+    options given = {};
     if (plan->path) options_add_text(&given, "path", OPTION_TEXT, plan->path, strlen(plan->path));
     if (plan->roll_bytes > 0)
         options_add_number(&given, "roll.bytes", OPTION_SIZE, plan->roll_bytes);
@@ -170,8 +170,8 @@ static char *play(const scenario *plan, uint64_t seed) {
         .random = seed};
     while (!run_once(&self, seed != 0)) continue;
     glob_t found;
-    buffer all = {0};
-    assert_int_equal(glob("d?/{.[!.],}*", GLOB_BRACE, NULL, &found), 0);
+    buffer all = {};
+    assert_int_equal(glob("d?/{.[!.],}*", GLOB_BRACE, nullptr, &found), 0);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         buffer_printf(&all, "== %s\n", found.gl_pathv[i]);
         gzFile file = gzopen(found.gl_pathv[i], "r");
@@ -192,7 +192,7 @@ static void ends_the_same_wherever_it_crashes(void **state) {
     const scenario plans[] = {
         {"d0/a.csv", ".csv", 1, 0},         {"d0/a.json", ".json", 1, 0},
         {"d0/a.json.gz", ".json.gz", 1, 0}, {"d0/a.csv.gz", ".csv.gz", 1, 90},
-        {NULL, ".json.gz", 22, 0},          {NULL, ".json", 3, 100},
+        {nullptr, ".json.gz", 22, 0},       {nullptr, ".json", 3, 100},
     };
     log_set_level(LOG_WARN);
     for (size_t i = 0; i < COUNT_OF(plans); i++) {
@@ -209,5 +209,5 @@ int main(void) {
         cmocka_unit_test(names_pieces_and_knows_them_again),
         IN_SCRATCH(ends_the_same_wherever_it_crashes),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

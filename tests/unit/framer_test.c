@@ -37,7 +37,7 @@ static void describe(buffer *out, const batch *cut, bool in_full) {
 
 static void frame_at_once(buffer *out, format kind, const framing *settings, const char *text,
                           size_t length, bool in_full) {
-    batch cut = {0};
+    batch cut = {};
     error err;
     buffer_append(&cut.data, text, length);
     if (frame_all(&cut, kind, settings, &err)) {
@@ -49,7 +49,7 @@ static void frame_at_once(buffer *out, format kind, const framing *settings, con
 }
 
 static void assert_fingerprint(framer *cutter, const buffer *text) {
-    fingerprint expected = {0};
+    fingerprint expected = {};
     fingerprint_add(&expected, text->data, framer_state(cutter)->offset);
     assert_int_equal(framer_fingerprint(cutter)->head, expected.head);
     assert_int_equal(fingerprint_tail(framer_fingerprint(cutter)), fingerprint_tail(&expected));
@@ -60,7 +60,7 @@ static void frame_in_pieces(buffer *out, format kind, const framing *settings, c
                             size_t largest_piece) {
     frame_state start = frame_start(kind);
     framer *cutter = framer_new(&start, settings, "the input");
-    batch cut = {0};
+    batch cut = {};
     for (size_t given = 0, ended = 0; !ended;) {
         size_t size = random_below(largest_piece + 1);
         if (size > text->length - given) size = text->length - given;
@@ -169,11 +169,11 @@ static void check_random_inputs(size_t rounds, bool with_long_runs) {
     for (size_t round = 0; round < rounds; round++) {
         seed = round;
         const grammar *rules = &GRAMMARS[round % COUNT_OF(GRAMMARS)];
-        framing settings = {.multiline = rules->multiline ? starts : NULL};
+        framing settings = {.multiline = rules->multiline ? starts : nullptr};
         if (with_long_runs || random_below(4) == 0) settings.max_event = 12;
-        buffer text = {0};
-        buffer whole = {0};
-        buffer pieces = {0};
+        buffer text = {};
+        buffer whole = {};
+        buffer pieces = {};
         generate(&text, rules, with_long_runs);
         frame_at_once(&whole, rules->kind, &settings, text.data, text.length, true);
         size_t largest_piece = with_long_runs ? 9000 : 1 + random_below(20);
@@ -203,8 +203,8 @@ static void test_the_same_holds_for_records_over_the_limit(void **state) {
 }
 
 static void expect(format kind, const char *text, const char *records) {
-    buffer found = {0};
-    frame_at_once(&found, kind, NULL, text, strlen(text), false);
+    buffer found = {};
+    frame_at_once(&found, kind, nullptr, text, strlen(text), false);
     assert_string_equal(buffer_text(&found), records);
     buffer_free(&found);
 }
@@ -264,10 +264,10 @@ static void test_rows(void **state) {
 static void test_each_of_many_open_lines_is_one_record(void **state) {
     (void)state;
     enum { LINES = 20000 };
-    batch cut = {0};
+    batch cut = {};
     error err;
     for (int i = 0; i < LINES; i++) buffer_append_text(&cut.data, "{\"a\":\n");
-    assert_true(frame_all(&cut, FORMAT_JSON, NULL, &err));
+    assert_true(frame_all(&cut, FORMAT_JSON, nullptr, &err));
     assert_int_equal(cut.count, LINES);
     batch_free(&cut);
 }
@@ -284,5 +284,5 @@ int main(void) {
         cmocka_unit_test(test_any_split_and_resume_gives_the_same_records),
         cmocka_unit_test(test_the_same_holds_for_records_over_the_limit),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

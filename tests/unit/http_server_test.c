@@ -24,10 +24,10 @@ static int released;
 
 static http_flow pull(void *context, buffer *out) {
     (void)context;
-    if (next_part == NULL) return HTTP_FLOW_MORE;
+    if (next_part == nullptr) return HTTP_FLOW_MORE;
     buffer_append_text(out, next_part);
     bool is_last = strcmp(next_part, "last") == 0;
-    next_part = NULL;
+    next_part = nullptr;
     return is_last ? HTTP_FLOW_END : HTTP_FLOW_MORE;
 }
 
@@ -47,10 +47,10 @@ static void on_request(void *context, http_request *request) {
     held = request;
     if (strcmp(request->path, "/later") == 0) return;
     if (strcmp(request->path, "/stream") == 0) {
-        http_answer_stream(request, 200, "text/plain", &(http_stream){NULL, pull, release});
+        http_answer_stream(request, 200, "text/plain", &(http_stream){nullptr, pull, release});
         return;
     }
-    buffer text = {0};
+    buffer text = {};
     buffer_printf(&text, "%s %s [%s] ", request->method, request->path, request->body.data);
     http_query(request, "q", &text);
     buffer_append_byte(&text, '.');
@@ -68,7 +68,7 @@ static void start(http_settings settings) {
     uv_loop_init(&loop);
     server = http_server_new(&loop, listener, &settings, &err);
     assert_non_null(server);
-    held = NULL;
+    held = nullptr;
     released = 0;
 }
 
@@ -106,10 +106,10 @@ static void hear_while(int fd, const char *wanted, const char *trickle) {
         char bytes[BUFSIZ];
         ssize_t got = recv(fd, bytes, sizeof bytes, MSG_DONTWAIT);
         for (ssize_t at = 0; at < got; at++) buffer_append_byte(&heard, bytes[at]);
-        if (wanted != NULL ? strstr(buffer_text(&heard), wanted) != NULL : got == 0) return;
+        if (wanted != nullptr ? strstr(buffer_text(&heard), wanted) != nullptr : got == 0) return;
         if (i % 20 == 0) say(fd, trickle);
     }
-    fail_msg("no \"%s\" in: %s", wanted != NULL ? wanted : "end", buffer_text(&heard));
+    fail_msg("no \"%s\" in: %s", wanted != nullptr ? wanted : "end", buffer_text(&heard));
 }
 
 static void hear(int fd, const char *wanted) {
@@ -118,14 +118,14 @@ static void hear(int fd, const char *wanted) {
 
 static void answers_now_and_later_on_one_connection(void **state) {
     (void)state;
-    start((http_settings){0});
+    start((http_settings){});
     int fd = call(HEAD("PUT /a%2Fb?q=x%26+y", "Content-Length: 2\r\n") "hi");
     hear(fd, "PUT /a%2Fb [hi] x& y.");
     say(fd, HEAD("POST /closed", "Content-Length: 2\r\n") "hi");
     hear(fd, "{\"error\":\"no \\\"such\\\"\"}");
-    held = NULL;
+    held = nullptr;
     say(fd, HEAD("POST /later", "Transfer-Encoding: chunked\r\n") "1\r\na\r\n1\r\nb\r\n0\r\n\r\n");
-    while (held == NULL) turn();
+    while (held == nullptr) turn();
     assert_string_equal(held->body.data, "ab");
     turn();
     assert_int_equal(uv_backend_timeout(&loop), -1);
@@ -136,7 +136,7 @@ static void answers_now_and_later_on_one_connection(void **state) {
 
 static void streams_as_parts_come(void **state) {
     (void)state;
-    start((http_settings){0});
+    start((http_settings){});
     next_part = "first";
     int fd = call(HEAD("GET /stream", ""));
     hear(fd, "first");
@@ -149,7 +149,7 @@ static void streams_as_parts_come(void **state) {
 
 static void refuses_large_bodies_before_their_end(void **state) {
     (void)state;
-    start((http_settings){0});
+    start((http_settings){});
     int declared = call(HEAD("POST /", "Content-Length: 101\r\n"));
     hear(declared, "limit of 100 bytes");
     int endless = call(HEAD("POST /", "Transfer-Encoding: chunked\r\n"));
@@ -191,21 +191,21 @@ static void makes_room_by_dropping_an_idle_connection(void **state) {
     start((http_settings){.max_connections = 2, .patience_ms = 600000});
     int clients[] = {call(""), call(""), call(HEAD("GET /third", ""))};
     hear(clients[2], "GET /third");
-    hear(clients[0], NULL);
+    hear(clients[0], nullptr);
     for (int i = 0; i < 3; i++) close(clients[i]);
 }
 
 static void answers_and_releases_all_when_closed(void **state) {
     (void)state;
-    start((http_settings){0});
+    start((http_settings){});
     next_part = "first";
     int streamed = call(HEAD("GET /stream", ""));
     hear(streamed, "first");
-    held = NULL;
+    held = nullptr;
     int waiting = call(HEAD("GET /later", ""));
-    while (held == NULL) turn();
+    while (held == nullptr) turn();
     http_server_close(server);
-    server = NULL;
+    server = nullptr;
     hear(waiting, "HTTP/1.1 503");
     assert_int_equal(released, 1);
     close(streamed);
@@ -228,7 +228,7 @@ static void reads_addresses(void **state) {
     };
     for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
         bool is_read = http_address_parse(&address, CASES[i][0], strlen(CASES[i][0]), &err);
-        assert_int_equal(is_read, CASES[i][1] != NULL);
+        assert_int_equal(is_read, CASES[i][1] != nullptr);
         if (is_read) assert_string_equal(address.text, CASES[i][1]);
     }
 }
@@ -245,5 +245,5 @@ int main(void) {
         cmocka_unit_test_teardown(answers_and_releases_all_when_closed, stop),
         cmocka_unit_test(reads_addresses),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -54,7 +54,7 @@ static bool naive_string(const char **at) {
     for (; !take(at, '"'); (*at)++) {
         if ((unsigned char)**at < ' ') return false;
         if (!take(at, '\\')) continue;
-        if (**at == '\0' || strchr("\"\\/bfnrtu", **at) == NULL) return false;
+        if (**at == '\0' || strchr("\"\\/bfnrtu", **at) == nullptr) return false;
         if (**at == 'u' && strspn(*at + 1, "0123456789abcdefABCDEF") < 4) return false;
     }
     return true;
@@ -128,7 +128,7 @@ static void check_nodes(const json_document *document, uint32_t root) {
 static void accepts_exactly_what_the_grammar_does(void **state) {
     (void)state;
     json_scanner *scanner = json_scanner_new();
-    buffer text = {0};
+    buffer text = {};
     unsigned seed = 1;
     size_t accepted = 0;
     for (int round = 0; round < 100000; round++) {
@@ -142,7 +142,7 @@ static void accepts_exactly_what_the_grammar_does(void **state) {
             buffer_append_byte(&text, ALPHABET[pick(&seed, sizeof ALPHABET - 1)]);
         }
         json_document document = {.text = text.data};
-        uint32_t root = json_parse(&document, scanner, 0, length, &(error){0});
+        uint32_t root = json_parse(&document, scanner, 0, length, &(error){});
         if ((root != 0) != valid)
             fail_msg("%.*s is %s", (int)length, text.data, valid ? "valid" : "not");
         if (valid) check_nodes(&document, root);
@@ -158,9 +158,9 @@ static void strings_read_back_as_written(void **state) {
     (void)state;
     static const char *const PIECES[] = {"a",    "bcd",  "\"",       "\\", "\n",
                                          "\x1f", "\x7f", "\xc3\xa9", " ",  "\xf0\x9f\x98\x80"};
-    buffer text = {0};
-    buffer quoted = {0};
-    buffer unquoted = {0};
+    buffer text = {};
+    buffer quoted = {};
+    buffer unquoted = {};
     unsigned seed = 2;
     for (int round = 0; round < 20000; round++) {
         text.length = quoted.length = unquoted.length = 0;
@@ -205,5 +205,5 @@ int main(void) {
         cmocka_unit_test(strings_read_back_as_written),
         cmocka_unit_test(numbers_read_back_as_written),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -17,8 +17,8 @@ typedef void (*text_check)(const char *text, size_t length, buffer *a, buffer *b
 
 static void for_random_texts(const char *alphabet, text_check check) {
     unsigned short seed[3] = {1, 2, 3};
-    buffer a = {0};
-    buffer b = {0};
+    buffer a = {};
+    buffer b = {};
     for (int round = 0; round < 30000; round++) {
         size_t length = 1 + (size_t)nrand48(seed) % 12;
         char *text = memory_zeroed(length, 1);
@@ -71,7 +71,7 @@ static void check_url(const char *text, size_t length, buffer *a, buffer *b) {
                         url.path,   url.query, url.fragment};
     const char *reached = text;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        if (parts[i].start == NULL) continue;
+        if (parts[i].start == nullptr) continue;
         assert_true(parts[i].start >= reached);
         reached = parts[i].start + parts[i].length;
     }
@@ -99,5 +99,5 @@ int main(void) {
         cmocka_unit_test(unicode_agrees_with_the_validator),
         cmocka_unit_test(url_parts_come_in_order),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

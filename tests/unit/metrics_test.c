@@ -18,7 +18,7 @@ static metric_series *series_of(metric_kind kind, const char *name, const char *
     error err;
     bool is_overflow;
     size_t bound_count = kind == METRIC_HISTOGRAM ? COUNT_OF(BOUNDS) : 0;
-    metric *found = metric_open(kind, name, NULL, BOUNDS, bound_count, &err);
+    metric *found = metric_open(kind, name, nullptr, BOUNDS, bound_count, &err);
     return metric_series_open(found, labels, &is_overflow);
 }
 
@@ -32,7 +32,7 @@ static void describe(const metric_sample *sample, void *context) {
 }
 
 static void *work(void *unused) {
-    buffer seen = {0};
+    buffer seen = {};
     for (int i = 0; i < ROUNDS; i++) {
         metric_add(series_of(METRIC_COUNTER, "rows", i % 2 ? "odd=\"1\"" : "odd=\"0\""), 1);
         metric_add(series_of(METRIC_GAUGE, "level", ""), -0.5);
@@ -46,9 +46,9 @@ static void *work(void *unused) {
 static void loses_nothing_between_threads(void **state) {
     (void)state;
     pthread_t threads[THREADS];
-    for (int i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, work, NULL);
-    for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
-    buffer seen = {0};
+    for (int i = 0; i < THREADS; i++) pthread_create(&threads[i], nullptr, work, nullptr);
+    for (int i = 0; i < THREADS; i++) pthread_join(threads[i], nullptr);
+    buffer seen = {};
     metrics_visit(describe, &seen);
     assert_string_equal(buffer_text(&seen),
                         "level{} -25000\n"
@@ -60,5 +60,5 @@ static void loses_nothing_between_threads(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(loses_nothing_between_threads)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

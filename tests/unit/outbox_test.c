@@ -123,7 +123,7 @@ static void halt(connector_host *host, const error *cause, bool may_retry) {
 }
 
 static void write_event(outbox *box, uint64_t number) {
-    char event[1 + 40 * sizeof number] = {0}; // an empty envelope, and something to compress
+    char event[1 + 40 * sizeof number] = {}; // an empty envelope, and something to compress
     memcpy(event + 1, &number, sizeof number);
     sink_events one = {.format = FORMAT_BYTES,
                        .data = event,
@@ -136,7 +136,7 @@ static void write_event(outbox *box, uint64_t number) {
 }
 
 static void checkpoint(outbox *box, store *data) {
-    notes marks = {0};
+    notes marks = {};
     assert_true(OUTBOX_SINK.prepare(box, CHECKPOINT_RUNNING, &marks, &err) &&
                 OUTBOX_SINK.sync(box, &err) && store_begin(data, &err) &&
                 store_end(data, OUTBOX_SINK.transact(box, &err), &err) &&
@@ -150,7 +150,7 @@ static uint64_t run_many_times(const publisher_class *class) {
     uint64_t count = 0;
     for (int run = 1; run <= RUNS; run++) {
         connector_host host = {.name = "s",
-                               .options = &(options){0},
+                               .options = &(options){},
                                .durable = true,
                                .pipeline = "p",
                                .store = store_open("data", STORE_WRITE, &err),
@@ -179,12 +179,12 @@ static uint64_t run_many_times(const publisher_class *class) {
 
 static void check_delivery(bool has_transactions) {
     const char *seed = getenv("NEAP_SEED");
-    far = (target){seed != NULL ? (unsigned)strtoul(seed, NULL, 10) : 1, has_transactions};
+    far = (target){seed != nullptr ? (unsigned)strtoul(seed, nullptr, 10) : 1, has_transactions};
     uint64_t count =
         run_many_times(&(publisher_class){.open = target_open,
                                           .connect = target_connect,
                                           .send = target_send,
-                                          .commit = has_transactions ? target_commit : NULL,
+                                          .commit = has_transactions ? target_commit : nullptr,
                                           .close = target_close,
                                           .max_events = MOST_SHIPPED,
                                           .max_bytes = 1000000});
@@ -221,5 +221,5 @@ int main(void) {
         IN_SCRATCH(a_target_with_transactions_gets_each_event_once),
         IN_SCRATCH(one_without_misses_none_and_each_refusal_is_one_letter),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -29,13 +29,13 @@ static uint64_t append(store *data, const buffer *bytes, size_t count, int64_t n
 }
 
 static void assert_eid(uint64_t eid, const char *expected) {
-    assert_string_equal(eid_format(eid, &(eid_text){0}), expected);
+    assert_string_equal(eid_format(eid, &(eid_text){}), expected);
 }
 
 static void eids_rise_through_full_milliseconds_and_a_clock_that_goes_back(void **state) {
     (void)state;
     store *data = store_open("data", STORE_WRITE, &err);
-    const buffer none = {0};
+    const buffer none = {};
     assert_eid(append(data, &none, EIDS_PER_MS + 1, NOON_MS - 1),
                "z/2022/04/20/15/03/1650467039999-0000000");
     assert_eid(append(data, &none, 1, NOON_MS), "z/2022/04/20/15/04/1650467040000-0000001");
@@ -47,11 +47,11 @@ static void eids_rise_through_full_milliseconds_and_a_clock_that_goes_back(void 
 static void shows_keys_and_headers_and_meets_damage(void **state) {
     (void)state;
     store *data = store_open("data", STORE_WRITE, &err);
-    buffer headers = {0};
-    buffer event = {0};
-    buffer bytes = {0};
+    buffer headers = {};
+    buffer event = {};
+    buffer bytes = {};
     headers_add(&headers, &(header_field){"hop", "a", 3, 1});
-    headers_add(&headers, &(header_field){"hop", NULL, 3});
+    headers_add(&headers, &(header_field){"hop", nullptr, 3});
     envelope_pack(&event, &(envelope){.key = "\xff",
                                       .key_length = 1,
                                       .headers = headers.data,
@@ -73,13 +73,13 @@ static void shows_keys_and_headers_and_meets_damage(void **state) {
 }
 
 static uint64_t unread_after_reset(store *data, int64_t to_ms) {
-    notes moved = {0};
+    notes moved = {};
     assert_true(queue_reset(data, "a", to_ms, &moved, &err) && store_begin(data, &err));
     assert_true(
         store_end(data, store_put_notes(data, "p", "source/queue/own", &moved, &err), &err));
     notes_free(&moved);
     uint64_t next_eid;
-    buffer reader = {0};
+    buffer reader = {};
     queue_extent unread;
     assert_true(queue_first_unread(data, "a", &next_eid, &reader, &err));
     assert_true(queue_find(data, "a", next_eid, &unread, &err));
@@ -90,9 +90,9 @@ static uint64_t unread_after_reset(store *data, int64_t to_ms) {
 static void resets_a_position(void **state) {
     (void)state;
     store *data = store_open("data", STORE_WRITE, &err);
-    notes position = {0};
+    notes position = {};
     queue_receipt stored;
-    append(data, &(buffer){0}, 5, NOON_MS);
+    append(data, &(buffer){}, 5, NOON_MS);
     assert_false(queue_put_text(data, "a", "1\n2\n[", 5, &stored, &err));
     assert_int_equal(stored.count, 2);
     queue_note_position(&position, "a", stored.last_eid);
@@ -113,5 +113,5 @@ int main(void) {
         IN_SCRATCH(shows_keys_and_headers_and_meets_damage),
         IN_SCRATCH(resets_a_position),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -9,7 +9,7 @@
 
 int scratch_enter(void **state) {
     *state = text_copy("/tmp/neap-unit-XXXXXX");
-    return mkdtemp(*state) == NULL ? -1 : chdir(*state);
+    return mkdtemp(*state) == nullptr ? -1 : chdir(*state);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {

@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 
-static const read_settings SETTINGS = {0};
+static const read_settings SETTINGS = {};
 
 static void set_note(notes *out, const char *key, const char *value) {
     notes_set(out, key, value, strlen(value));
@@ -26,7 +26,7 @@ static void test_a_note_reads_back_as_it_was_written(void **state) {
     assert_string_equal(file->path, "my dir/100%.csv");
     assert_int_equal(file->place.frame.offset, 42);
     assert_int_equal(file->place.frame.dialect.delimiter, ';');
-    notes saved = {0};
+    notes saved = {};
     input_file_save(file, &saved);
     assert_string_equal(notes_get(&saved, "file:5"), value);
     notes_free(&saved);
@@ -43,7 +43,7 @@ static void test_a_note_of_a_newer_version_is_refused(void **state) {
 static void test_only_files_that_are_long_gone_are_forgotten(void **state) {
     (void)state;
     connector_host host = {.durable = true};
-    buffer recent = {0};
+    buffer recent = {};
     buffer_printf(&recent, "v1 path=b offset=1 inode=2 gone=%lld", (long long)clock_wall_ms());
     set_note(&host.saved, "file:1", "v1 path=a offset=1 inode=1 gone=1000");
     set_note(&host.saved, "file:10", "v1 path=c offset=1 inode=3");
@@ -72,5 +72,5 @@ int main(void) {
         cmocka_unit_test(test_a_note_of_a_newer_version_is_refused),
         cmocka_unit_test(test_only_files_that_are_long_gone_are_forgotten),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -22,18 +22,18 @@ static error err;
 
 static store *opened(store_mode mode) {
     store *self = store_open("data", mode, &err);
-    if (self == NULL) fail_msg("%s", err.message);
+    if (self == nullptr) fail_msg("%s", err.message);
     return self;
 }
 
 static void assert_message(const char *part) {
-    if (strstr(err.message, part) == NULL) fail_msg("no \"%s\" in: %s", part, err.message);
+    if (strstr(err.message, part) == nullptr) fail_msg("no \"%s\" in: %s", part, err.message);
 }
 
 static void run_sql(const char *sql) {
     sqlite3 *db;
     assert_int_equal(sqlite3_open("data/neap.db", &db), SQLITE_OK);
-    assert_int_equal(sqlite3_exec(db, sql, NULL, NULL, NULL), SQLITE_OK);
+    assert_int_equal(sqlite3_exec(db, sql, nullptr, nullptr, nullptr), SQLITE_OK);
     sqlite3_close(db);
 }
 
@@ -49,7 +49,7 @@ static bool collect(void *out, const char *data, size_t length, error *failure) 
 }
 
 static void assert_log(store *self, const char *log, const char *expected) {
-    buffer seen = {0};
+    buffer seen = {};
     assert_true(store_read_log(self, log, collect, &seen, &err));
     assert_string_equal(buffer_text(&seen), expected);
     buffer_free(&seen);
@@ -57,11 +57,11 @@ static void assert_log(store *self, const char *log, const char *expected) {
 
 static void keeps_notes_apart_and_across_runs(void **state) {
     (void)state;
-    notes changes = {0};
+    notes changes = {};
     notes_set(&changes, "gone", "1", 1);
     notes_set(&changes, "\xff key", "old", 3);
     notes_set(&changes, "\xff key", "a\0b", 3);
-    notes_set(&changes, "", NULL, 0);
+    notes_set(&changes, "", nullptr, 0);
     notes_remove(&changes, "gone");
     store *self = opened(STORE_WRITE);
     assert_true(store_begin(self, &err) && store_put_notes(self, "p", "o", &changes, &err));
@@ -134,7 +134,7 @@ static void refuses_newer_and_foreign_files(void **state) {
     assert_null(store_open("data", STORE_READ, &err));
     assert_message("not a neap store");
     FILE *text = fopen("data/neap.db", "w");
-    if (text == NULL) abort();
+    if (text == nullptr) abort();
     fprintf(text, "%500s", "plain text");
     fclose(text);
     assert_null(store_open("data", STORE_WRITE, &err));
@@ -160,7 +160,7 @@ enum { WRITERS = 4, APPENDS = 25, ALL_APPENDS = WRITERS * APPENDS };
 static void *append_many(void *self) {
     error failure;
     for (int i = 0; i < APPENDS; i++) {
-        if (!append_one(self, "a", "x", &failure)) return NULL;
+        if (!append_one(self, "a", "x", &failure)) return nullptr;
     }
     return self;
 }
@@ -169,13 +169,14 @@ static void lets_threads_and_connections_take_turns(void **state) {
     (void)state;
     store *stores[] = {opened(STORE_WRITE), opened(STORE_WRITE)};
     pthread_t threads[WRITERS];
-    for (int i = 0; i < WRITERS; i++) pthread_create(&threads[i], NULL, append_many, stores[i % 2]);
+    for (int i = 0; i < WRITERS; i++)
+        pthread_create(&threads[i], nullptr, append_many, stores[i % 2]);
     for (int i = 0; i < WRITERS; i++) {
         void *result;
         pthread_join(threads[i], &result);
         assert_non_null(result);
     }
-    char expected[ALL_APPENDS + 1] = {0};
+    char expected[ALL_APPENDS + 1] = {};
     assert_log(stores[0], "a", memset(expected, 'x', ALL_APPENDS));
     store_close(stores[0]);
     store_close(stores[1]);
@@ -191,5 +192,5 @@ int main(void) {
         IN_SCRATCH(opens_after_a_kill_during_creation),
         IN_SCRATCH(lets_threads_and_connections_take_turns),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -32,7 +32,7 @@ static void formats_as_the_c_library_does(void **state) {
     (void)state;
     unsigned short seed[3] = {1, 2, 3};
     time_layout *layout = layout_of(SHARED_FORMAT, false);
-    buffer out = {0};
+    buffer out = {};
     for (int i = 0; i < 50000; i++) {
         int64_t ms = random_time(seed, YEAR_1000_MS + (int64_t)7 * MS_PER_DAY, YEAR_9999_MS);
         time_t seconds = floor_divide(ms, 1000);
@@ -40,7 +40,7 @@ static void formats_as_the_c_library_does(void **state) {
         char wanted[200];
         strftime(wanted, sizeof wanted, SHARED_FORMAT, gmtime_r(&seconds, &parts));
         out.length = 0;
-        time_format(&out, ms, layout, NULL);
+        time_format(&out, ms, layout, nullptr);
         assert_string_equal(buffer_text(&out), wanted);
     }
     buffer_free(&out);
@@ -51,9 +51,9 @@ static void reads_back_what_it_writes(void **state) {
     (void)state;
     static const char *const ZONES[] = {"UTC", "-03:30", "Europe/Amsterdam", "Australia/Lord_Howe"};
     unsigned short seed[3] = {4, 5, 6};
-    time_layout *layouts[] = {NULL, layout_of("%a, %e %B %Y %r %f %z", true),
+    time_layout *layouts[] = {nullptr, layout_of("%a, %e %B %Y %r %f %z", true),
                               layout_of("%Y%j%H%M%S%L%:z", true)};
-    buffer out = {0};
+    buffer out = {};
     error err;
     for (size_t z = 0; z < COUNT_OF(ZONES); z++) {
         time_zone *zone = zone_open(ZONES[z], strlen(ZONES[z]), &err);
@@ -64,7 +64,7 @@ static void reads_back_what_it_writes(void **state) {
             const time_layout *layout = layouts[i % COUNT_OF(layouts)];
             out.length = 0;
             time_format(&out, ms, layout, zone);
-            assert_true(time_parse(out.data, out.length, layout, NULL, &read, &err));
+            assert_true(time_parse(out.data, out.length, layout, nullptr, &read, &err));
             assert_int_equal(read, ms);
         }
         tzdb_free(zone);
@@ -80,14 +80,14 @@ static void keeps_within_damaged_text(void **state) {
     static const char WHOLE[] = "2023-11-14T22:13:20.007+05:30";
     static const char NOISE[] = "0169:-+.TZ %\xff";
     unsigned short seed[3] = {7, 8, 9};
-    time_layout *layouts[] = {NULL, layout_of("%Y-%jT%I:%M:%s%z", true)};
+    time_layout *layouts[] = {nullptr, layout_of("%Y-%jT%I:%M:%s%z", true)};
     for (int i = 0; i < 50000; i++) {
         size_t length = 1 + (size_t)nrand48(seed) % (sizeof WHOLE - 1);
         char *text = memcpy(memory_zeroed(length, 1), WHOLE, length);
         text[(size_t)nrand48(seed) % length] = NOISE[(size_t)nrand48(seed) % sizeof NOISE];
         int64_t ms = 0;
         error err = {""};
-        bool is_read = time_parse(text, length, layouts[i % 2], NULL, &ms, &err);
+        bool is_read = time_parse(text, length, layouts[i % 2], nullptr, &ms, &err);
         assert_true(is_read ? calendar_covers((double)ms) : err.message[0] != 0);
         free(text);
     }
@@ -100,5 +100,5 @@ int main(void) {
         cmocka_unit_test(reads_back_what_it_writes),
         cmocka_unit_test(keeps_within_damaged_text),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -31,11 +31,11 @@ static void lets_no_row_fall_due_before_its_earliest_clock(void **state) {
     for (int round = 0; round < ROUNDS; round++) {
         int64_t idle_ms[PARTITIONS];
         for (int i = 0; i < PARTITIONS; i++) idle_ms[i] = rand_r(&seed) % (2 * SPAN_MS);
-        timeline_plan plan = {round % 4 > 0 ? STAMPS : NULL, idle_ms, rand_r(&seed) % SPAN_MS};
+        timeline_plan plan = {round % 4 > 0 ? STAMPS : nullptr, idle_ms, rand_r(&seed) % SPAN_MS};
         timeline line;
         timeline_init(&line, &plan);
         time_news news = {START_MS};
-        if (plan.stamps != NULL) feed_randomly(&line, &news, &seed);
+        if (plan.stamps != nullptr) feed_randomly(&line, &news, &seed);
         timeline_hear(&line, &news);
         int64_t row_ms = news.now_ms + rand_r(&seed) % SPAN_MS;
         for (int wakes = 0; line.due_ms < row_ms; wakes++) {
@@ -54,5 +54,5 @@ static void lets_no_row_fall_due_before_its_earliest_clock(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lets_no_row_fall_due_before_its_earliest_clock)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
