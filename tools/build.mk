@@ -7,7 +7,7 @@ LIBRARIES := luajit libuv sqlite3 simdjson libpcre2-8 zlib libzstd libxxhash lib
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wno-missing-field-initializers
-SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -DNEAP_SANITIZED)
+SANITIZER_FLAGS := $(if $(SANITIZE),-O1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -DNEAP_SANITIZED)
 SOURCE_FLAGS = -D_GNU_SOURCE -DNEAP_VERSION='"$(VERSION)"' -I. -Iserver \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(LIBRARIES)))
 # Without this, a prefetch for writing only reads. Every x86-64 processor accepts the instruction.

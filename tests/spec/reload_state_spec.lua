@@ -66,7 +66,8 @@ describe("a reload", function()
   it("refuses a step of another kind under a store's name", function()
     load ':key_by(function(e) return e.k end):process("s", function(e, state) state.last = e.k; return e.k end)'
     feed '{"k":"a"}'
-    assert.matches('"s" holds the state of', refusal ':key_by(function(e) return e.k end):to_table("s"):to_stream()', 1, true)
+    local reason = refusal ':key_by(function(e) return e.k end):to_table("s"):to_stream()'
+    assert.matches('"s" holds the state of', reason, 1, true)
     feed '{"k":"b"}'
     assert.equal('"a"\n"b"\n', serving.await_lines(space, "p", 2))
   end)
@@ -101,7 +102,8 @@ describe("a reload", function()
   it("migrates state to a step's new version", function()
     load ':process("s", function(_, state) state.n = (state.n or 0) + 1; return state.n end)'
     feed "{}"
-    local renamed = ':process("s", function(_, state) state.count = state.count + 1; return state.count end, { version = 2%s })'
+    local renamed = ':process("s", function(_, state) state.count = state.count + 1; return state.count end,'
+      .. " { version = 2%s })"
     assert.matches("`migrate`", refusal(renamed:format ""), 1, true)
     load(renamed:format ", migrate = function(old) return { count = old.n * 10 } end")
     feed "{}"

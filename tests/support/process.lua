@@ -28,10 +28,12 @@ end
 -- Polls until `condition` gives a value. The deadline only keeps a broken test from hanging.
 function process.await(what, condition, seconds)
   local deadline = os.time() + (seconds or 120)
+  local pause = 0.002
   repeat
     local result = condition()
     if result then return result end
-    process.sleep(0.002)
+    process.sleep(pause)
+    pause = math.min(pause * 1.05, 0.05)
   until os.time() > deadline
   error("gave up waiting for " .. what, 2)
 end
