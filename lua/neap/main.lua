@@ -27,6 +27,7 @@ local stored = require "neap.state.stored"
 
 local main = {}
 
+local SMALL_HEAP_KB = 8192
 local WAVE_OF_EACH = 8
 collectgarbage("setstepmul", 1000)
 
@@ -110,6 +111,8 @@ end
 ---@param doom neap.Doom?
 function main.run(source, doom)
   if doom then require "neap.doom"(doom) end
+  -- A small heap is collected thousands of times a second. A longer pause than this outgrows a core's cache.
+  collectgarbage("setpause", collectgarbage "count" < SMALL_HEAP_KB and 300 or 200)
   local level, from = event.stage.task.level, graph.sources[source + 1]
   event.source = from and from.name or ""
   event.has_topics = from and from.endpoint.kind == "kafka" or false
