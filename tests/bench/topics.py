@@ -144,8 +144,10 @@ def compare(broker: Broker, workload: Workload) -> list[list[str]]:
     ]
 
 
-def time_paced(broker: Broker, who: str) -> list[str]:
-    workload, source, out = WORKLOADS["mutate"], f"paced-{who}", f"out-paced-{who}."
+def time_paced(broker: Broker, who: str, title: str) -> list[str]:
+    tag = f"paced-{len(broker.inputs)}"
+    broker.inputs.add(tag)
+    workload, source, out = WORKLOADS["mutate"], tag, f"out-{tag}."
     broker.tool("create", source, out + "logs")
     scratch = broker.bench.scratch / "timed"
     measure.clear(scratch)
@@ -157,7 +159,7 @@ def time_paced(broker: Broker, who: str) -> list[str]:
             seconds = broker.tool("pace", source, out + "logs", broker.bench.input(workload), PACED_RATE, count)
         finally:
             processor.terminate()
-    return [who, *percentiles_ms(list(map(float, seconds.split()))[PACED_RATE * PACED_WARM_SECONDS :])]
+    return [title, *percentiles_ms(list(map(float, seconds.split()))[PACED_RATE * PACED_WARM_SECONDS :])]
 
 
 def compare_topics(bench: Bench) -> None:
@@ -170,4 +172,6 @@ def compare_topics(bench: Bench) -> None:
 def compare_topic_latency(bench: Bench) -> None:
     print(f"\nMilliseconds from a producer to a read_committed consumer, through mutate at {PACED_RATE} a second")
     with own_broker(bench) as broker:
-        print_table(["", "median", "p99", "longest"], [time_paced(broker, who) for who in ("neap", "streams")])
+        # The broker's own code is still being compiled during the first run.
+        runs = [("neap", "neap, on a new broker"), ("streams", "streams"), ("neap", "neap")]
+        print_table(["", "median", "p99", "longest"], [time_paced(broker, *run) for run in runs])
