@@ -60,7 +60,7 @@ void transfer_open(transfer *self, const remote *to, const options *given) {
     const char *authorities = option_text(given, "ca_file", nullptr);
     if (authorities != nullptr) curl_easy_setopt(easy, CURLOPT_CAINFO, authorities);
     // With a directory of certificates as well, libcurl would parse the file for each connection.
-    curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
+    curl_easy_setopt(easy, CURLOPT_CAPATH, (char *)nullptr);
     // To a proxy from the environment, such an address would mean its own machine.
     if (is_loopback(to->origin)) curl_easy_setopt(easy, CURLOPT_PROXY, "");
 }

@@ -66,6 +66,7 @@ static void on_error(rd_kafka_t *handle, int code, const char *reason, void *opa
 bool kafka_client_open(kafka_client *self, const char *name, rd_kafka_type_t type,
                        rd_kafka_conf_t *conf, error *err) {
     if (conf == nullptr) return false;
+    memory_return_soon(); // librdkafka's large buffers come and go all the time
     char text[512] = "";
     rd_kafka_conf_get(conf, "sasl.mechanisms", text, &(size_t){sizeof text});
     self->uses_scram = strstr(text, "SCRAM") != nullptr;

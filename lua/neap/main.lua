@@ -7,6 +7,9 @@ require("jit.opt").start("loopunroll=100", "maxtrace=16000", "maxrecord=32000", 
 -- `e.a == e.b` would then compare the second number with itself.
 require("jit.opt").start "-fuse"
 
+-- Loading neap's own modules leaves little to collect.
+collectgarbage "stop"
+
 -- For all of neap's own modules, so before they load.
 rawset(_G, "pairs", require("neap.iterate").pairs)
 
@@ -30,6 +33,7 @@ local main = {}
 local SMALL_HEAP_KB = 8192
 local WAVE_OF_EACH = 8
 collectgarbage("setstepmul", 1000)
+collectgarbage "restart"
 
 ---@class neap.LoadRequest
 ---@field path string

@@ -18,7 +18,7 @@ bool edition_load_first(edition *self, unsigned workers, error *err) {
     return true;
 }
 
-bool edition_load_other(edition *self, size_t worker, error *err) {
+static bool load_other(edition *self, size_t worker, error *err) {
     log_mute(true);
     program *loaded = self->programs[worker] = program_load(&self->script, err);
     log_mute(false);
@@ -40,7 +40,7 @@ typedef struct loader {
 
 static void *load_one(void *context) {
     loader *self = context;
-    self->loaded = edition_load_other(self->owner, self->worker, &self->failure);
+    self->loaded = load_other(self->owner, self->worker, &self->failure);
     return nullptr;
 }
 

@@ -13,8 +13,6 @@ typedef struct edition {
 
 // Loads the first program. `workers` is 0 for as many as the script says.
 bool edition_load_first(edition *self, unsigned workers, error *err);
-// Any thread, once for each of the others.
-bool edition_load_other(edition *self, size_t worker, error *err);
 // Loads all the others, side by side.
 bool edition_load_rest(edition *self, error *err);
 void edition_free(edition *self);

@@ -18,7 +18,7 @@ static size_t part_count(const job *self) {
 
 void job_init(job *self, const job_shape *shape) {
     *self = (job){.shape = shape, .frontiers = memory_zeroed(shape->level_count, sizeof(place))};
-    self->parts = memory_zeroed(part_count(self), sizeof(part));
+    self->parts = memory_apart(part_count(self), sizeof(part));
     self->outputs = memory_zeroed(part_count(self), sizeof(output *));
     output_init(&self->merged, shape->sink_count, 1);
     for (size_t i = 0; i < part_count(self); i++) {

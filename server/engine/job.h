@@ -8,11 +8,12 @@
 // Unless a member says otherwise, it belongs to the worker that is moving the job on.
 #pragma once
 
+#include "base/memory.h"
 #include "base/notes.h"
 #include "script/task.h"
 
 typedef struct part {
-    task task;
+    alignas(MEMORY_APART_BYTES) task task;
     item_ref *inbox;
     size_t inbox_capacity;
     bool is_wanted; // at the job's present level

@@ -8,7 +8,7 @@
 #include "state/value_format.h"
 
 // The rest is for batches, VMs, SQLite, and the copy of the changes that a checkpoint sorts.
-static const double CACHE_SHARE = 0.45;
+static const double CACHE_SHARE = 0.43;
 
 static bool check_fit(const keyspace_plan *planned, const stored_keyspace *stored, error *err) {
     if (stored->empty) return true;

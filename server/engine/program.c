@@ -108,7 +108,7 @@ static void keep_modules(lua_State *lua, script *source) {
 }
 
 program *program_load(script *source, error *err) {
-    program *self = memory_zeroed(1, sizeof *self);
+    program *self = memory_apart(1, sizeof *self);
     self->script = source;
     stage_init(&self->stage);
     if (start_vm(self, err)) {

@@ -177,22 +177,6 @@ void worker_take_program(worker *self, program *loaded) {
     loaded->stage.state = self->state;
 }
 
-// With the lock, which it drops if the program has yet to be loaded. Then no swap is to come.
-static bool find_program(worker *self) {
-    pipeline *owner = self->owner;
-    edition *loaded = owner->edition;
-    if (loaded->programs[self->index] == nullptr) {
-        error err;
-        pthread_mutex_unlock(&owner->lock);
-        bool is_loaded = edition_load_other(loaded, self->index, &err);
-        if (!is_loaded) pipeline_fail(owner, PHASE_BROKEN, &err);
-        pthread_mutex_lock(&owner->lock);
-        if (!is_loaded) return false;
-    }
-    if (self->program == nullptr) worker_take_program(self, loaded->programs[self->index]);
-    return true;
-}
-
 // With the lock. Only a worker that has timers to fire keeps time, so others are never woken.
 static void await_work(worker *self) {
     pipeline *owner = self->owner;
@@ -216,9 +200,9 @@ void *worker_main(void *argument) {
     worker *self = argument;
     pipeline *owner = self->owner;
     pthread_mutex_lock(&owner->lock);
-    bool loaded = find_program(self);
+    if (self->program == nullptr) worker_take_program(self, owner->edition->programs[self->index]);
     self->has_timers = owner->plan->has_timers;
-    while (loaded && has_work_left(owner)) {
+    while (has_work_left(owner)) {
         if (try_to_deliver(owner) || try_to_run(self) || try_to_read(self)) continue;
         await_work(self);
     }

@@ -7,7 +7,7 @@
 #include "script/guard.h"
 
 document *document_new(void) {
-    return memory_zeroed(1, sizeof(document));
+    return memory_apart(1, sizeof(document));
 }
 
 void document_free(document *self) {

@@ -8,7 +8,7 @@
 enum { MAX_ENCODED_BYTES = 1 << 30, MAX_PATH_BYTES = 200, KEEP_MEMBERS = 64 * 1024 };
 
 encoder *encoder_new(const void *anchor) {
-    encoder *self = memory_zeroed(1, sizeof *self);
+    encoder *self = memory_apart(1, sizeof *self);
     lua_value *const constants[] = {
         &self->null,      &self->tombstone,   &self->document_key, &self->object_key,
         &self->array_key, &self->class_key,   &self->fields_key,   &self->times_key,

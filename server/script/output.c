@@ -14,7 +14,7 @@ enum {
 };
 
 void output_init(output *self, size_t sink_count, size_t level_count) {
-    *self = (output){.outlets = memory_zeroed(sink_count + level_count, sizeof(outlet)),
+    *self = (output){.outlets = memory_apart(sink_count + level_count, sizeof(outlet)),
                      .outlet_count = sink_count + level_count,
                      .sink_count = sink_count};
 }

@@ -10,7 +10,7 @@ void stage_init(stage *self) {
 }
 
 void stage_count_nodes(stage *self, size_t count) {
-    if (self->counts == nullptr) self->counts = memory_zeroed(count + 1, sizeof *self->counts);
+    if (self->counts == nullptr) self->counts = memory_apart(count + 1, sizeof *self->counts);
 }
 
 void stage_free(stage *self) {

@@ -8,12 +8,12 @@
 
 stage_state *stage_state_new(state_cache *cache, const keyspace_plan *plans, size_t keyspace_count,
                              size_t level_count) {
-    stage_state *self = memory_zeroed(1, sizeof *self);
+    stage_state *self = memory_apart(1, sizeof *self);
     self->cache = cache;
     self->plans = plans;
     self->keyspace_count = keyspace_count;
-    self->timelines = memory_zeroed(keyspace_count, sizeof(timeline));
-    self->levels = memory_zeroed(level_count, sizeof(sweep_stack));
+    self->timelines = memory_apart(keyspace_count, sizeof(timeline));
+    self->levels = memory_apart(level_count, sizeof(sweep_stack));
     self->level_count = level_count;
     for (size_t i = 0; i < keyspace_count; i++) {
         timeline_init(&self->timelines[i], &plans[i].time);

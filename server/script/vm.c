@@ -83,7 +83,7 @@ guard *vm_guard(lua_State *lua) {
 }
 
 lua_State *vm_new(guard_pool *pool, error *err) {
-    guard *watcher = memory_zeroed(1, sizeof *watcher);
+    guard *watcher = memory_apart(1, sizeof *watcher);
     guard_init(watcher, pool);
     lua_State *lua = lua_newstate(allocate, watcher);
     if (lua == nullptr) {

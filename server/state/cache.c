@@ -11,11 +11,11 @@ enum { ROWS_PER_LOAD = 512, FEW_ENTRIES = 2048, LIMIT_PER_FILTER = 8 };
 state_cache *cache_new(const cache_settings *settings, error *err) {
     store *reader = store_open_reader(settings->store, err);
     if (reader == nullptr) return nullptr;
-    state_cache *self = memory_zeroed(1, sizeof *self);
+    state_cache *self = memory_apart(1, sizeof *self);
     self->settings = *settings;
     self->reader = reader;
     self->epoch = 1;
-    self->spaces = memory_zeroed(settings->keyspace_count, sizeof(cached_space));
+    self->spaces = memory_apart(settings->keyspace_count, sizeof(cached_space));
     for (size_t i = 0; i < settings->keyspace_count; i++) {
         self->spaces[i].all_loaded = settings->keyspaces[i].empty;
     }

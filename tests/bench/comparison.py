@@ -20,7 +20,7 @@ def check_peer(bench: Bench, workload: Workload, source: Path, peer: Peer, ours:
         agreement.check_totals(bench.stored_rows(workload.name, workload.store, ours), theirs / "out")
         extent = " on the final totals"
     else:
-        ordered = peer.ordered and not workload.windowed
+        ordered = peer.ordered and not workload.windowed and workload.name not in peer.reorders
         measure.run(peer.command(workload.name, source), theirs)
         agreement.check(ours / "out", theirs / "out", loss, ordered)
         extent = "" if ordered else " in any order"

@@ -27,6 +27,7 @@ class Peer:
     warms_up: bool = False  # so that it is also measured by the difference between two runs
     # For a workload whose sink discards: a command that writes the changes instead, for agreement.check_totals.
     changes_command: Callable[[str, Path], list[str]] | None = None
+    reorders: tuple[str, ...] = ()  # workloads whose order it does not keep, although it is `ordered`
 
 
 def cjson_command(workload: str, source: Path) -> list[str]:
@@ -84,6 +85,7 @@ PEERS = {
             (*STATELESS, "window"),
             functools.partial(duckdb_command, "threads = 1"),
             DUCKDB_LOSSES,
+            reorders=("translate",),  # its partitioned write keeps no order
         ),
         Peer(
             "duckdb",
