@@ -197,6 +197,7 @@ static bool await_checkpoint(pipeline *self, int64_t due_ms) {
 // With the lock.
 static void note_cut(pipeline *self, checkpoint *point) {
     point->has_version = self->has_unsaved_version;
+    self->uncommitted_bytes = 0;
     self->cut_ms = clock_steady_ms();
     self->committing_source_ms = self->delivered_source_ms;
     self->delivered_source_ms = INT64_MAX;

@@ -114,7 +114,8 @@ struct pipeline {
     bool committer_waits;
     bool committer_rests; // with no timer, until something is delivered
     bool uncommitted;
-    bool is_awaited;  // a source waits for the commit of a batch that is delivered
+    size_t uncommitted_bytes; // of output
+    bool is_awaited;          // a source waits for the commit of a batch that is delivered
     bool commit_soon; // dead letters or changes have piled up, or a barrier is due: nothing is read
     bool pulse_due;
     bool interrupted;

@@ -28,6 +28,15 @@ void tell_committer(pipeline *self) {
     }
 }
 
+// With the lock. Without state a checkpoint holds nothing up, so one follows much output, and the
+// last of a run has little left to sync.
+static void note_output(pipeline *self, size_t bytes) {
+    enum { COMMIT_AFTER_BYTES = 32 * 1024 * 1024 };
+    self->uncommitted_bytes += bytes;
+    self->is_awaited |= self->uncommitted_bytes > COMMIT_AFTER_BYTES && self->store != nullptr &&
+                        self->keeper.store == nullptr;
+}
+
 // With the lock, which it drops meanwhile.
 static bool try_to_deliver(pipeline *self) {
     static const size_t COMMIT_AT_BYTES = (size_t)4 * 1024 * 1024;
@@ -39,6 +48,7 @@ static bool try_to_deliver(pipeline *self) {
     self->turn_taken = true;
     one->is_open = false;
     pthread_mutex_unlock(&self->lock);
+    size_t output_bytes = one->result->bytes;
     bool delivered = deliver(self, one);
     bool piled_up = self->dead_letters.length + self->replay.delivered.ids.length > COMMIT_AT_BYTES;
     if (delivered && !one->is_complete) job_resume(one);
@@ -50,6 +60,7 @@ static bool try_to_deliver(pipeline *self) {
         if (source_ms < self->delivered_source_ms) self->delivered_source_ms = source_ms;
         self->last_delivery_ms = clock_steady_ms();
         self->uncommitted = true;
+        note_output(self, output_bytes);
         self->mid_batch = one->is_open = !one->is_complete;
     }
     if (delivered && one->is_complete) {
