@@ -131,6 +131,7 @@ describe("the Kafka sink", function()
       local result = child.finish()
       assert(result.status == trial.KILLED, result.err)
     end
+    local children = { start(first), start(second) }
     -- Kills fall on work under way only if both have got as far as publishing.
     local function await_output()
       local function total()
@@ -138,10 +139,13 @@ describe("the Kafka sink", function()
         return ends[1] + ends[2] + ends[3]
       end
       local before = total()
-      process.await("more output", function() return feed_for(0.01) or total() > before end)
+      local has_grown, cause = pcall(process.await, "more output", function()
+        assert(not children[1]:poll() and not children[2]:poll(), "neap has exited")
+        return feed_for(0.01) or total() > before
+      end)
+      assert(has_grown, ("%s\nfirst: %s\nsecond: %s"):format(cause, children[1].err(), children[2].err()))
     end
 
-    local children = { start(first), start(second) }
     for round = 1, KILLS do
       if round % 5 == 0 then await_output() end
       if round % (KILLS / BROKER_KILLS) == 10 then

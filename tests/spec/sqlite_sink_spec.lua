@@ -69,7 +69,9 @@ describe("the SQLite sink", function()
   it("refuses neap's own store, by any name", function()
     space:write("in.jsonl", numbered(1, 1))
     space:script "neap.from(neap.file 'in.jsonl'):to(neap.sqlite(neap.param 'path', { table = 'pipelines' }))"
-    assert.matches("part of a data directory", publishing.run(space, 1, "--data data --set path=data/neap.db"))
+    -- A second worker might load the script after the store is made, and be refused in other words.
+    local refusal = publishing.run(space, 1, "--data data --workers 1 --set path=data/neap.db")
+    assert.matches("part of a data directory", refusal)
     space:shell "ln -s data/neap.db link.db"
     assert.matches("neap's own store", publishing.run(space, 2, "--set path=link.db"))
     assert.matches("the path of a database file", publishing.run(space, 2, "--set path=file:data/neap.db"))
