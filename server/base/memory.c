@@ -34,7 +34,7 @@ void *memory_grow(void *items, size_t *capacity, size_t needed, size_t size) {
     return memory_resize(items, *capacity, size);
 }
 
-// This version of mimalloc puts that off for as long as more is being freed.
+// mimalloc 2.0 puts that off for as long as more is being freed.
 void memory_return_soon(void) {
 #if !defined(NEAP_SANITIZED) && MI_MALLOC_VERSION < 210
     enum { RETURN_AFTER_MS = 5 };

@@ -121,6 +121,7 @@ static void start_threads(pipeline *self) {
     size_t count = self->working_count = self->shape.worker_count;
     while (self->thread_count < count) {
         worker *one = &self->workers[self->thread_count];
+        worker_take_program(one, self->edition->programs[one->index]);
         if (!start_thread(self, &one->thread, worker_main, one)) break;
         self->thread_count++;
     }

@@ -115,7 +115,7 @@ struct pipeline {
     bool committer_rests; // with no timer, until something is delivered
     bool uncommitted;
     size_t uncommitted_bytes; // of output
-    bool is_awaited;          // a source waits for the commit of a batch that is delivered
+    bool is_awaited;          // a source waits for the commit of what is delivered, or it is much
     bool commit_soon; // dead letters or changes have piled up, or a barrier is due: nothing is read
     bool pulse_due;
     bool interrupted;

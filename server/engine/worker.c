@@ -211,7 +211,6 @@ void *worker_main(void *argument) {
     worker *self = argument;
     pipeline *owner = self->owner;
     pthread_mutex_lock(&owner->lock);
-    if (self->program == nullptr) worker_take_program(self, owner->edition->programs[self->index]);
     self->has_timers = owner->plan->has_timers;
     while (has_work_left(owner)) {
         if (try_to_deliver(owner) || try_to_run(self) || try_to_read(self)) continue;

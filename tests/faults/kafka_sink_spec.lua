@@ -117,14 +117,7 @@ describe("the Kafka sink", function()
       return { n = e.n, sum = state.sum }
     end):to(neap.kafka(%q, { brokers = %q }))]]):format(middle, kafka.address, last, kafka.address))
 
-    local fed = 0
-    local function feed_for(seconds)
-      for _ = 1, seconds / 0.005 do
-        first:append("in.jsonl", numbered(fed + 1, fed + 10))
-        fed = fed + 10
-        process.sleep(0.005)
-      end
-    end
+    local feeder = publishing.feeder(first)
     local function start(space) return space:start("run p.lua --data data --follow --workers " .. math.random(3)) end
     local function kill(child)
       child:signal "KILL"
@@ -141,7 +134,7 @@ describe("the Kafka sink", function()
       local before = total()
       local has_grown, cause = pcall(process.await, "more output", function()
         assert(not children[1]:poll() and not children[2]:poll(), "neap has exited")
-        return feed_for(0.01) or total() > before
+        return feeder.run(0.01) or total() > before
       end)
       assert(has_grown, ("%s\nfirst: %s\nsecond: %s"):format(cause, children[1].err(), children[2].err()))
     end
@@ -150,12 +143,12 @@ describe("the Kafka sink", function()
       if round % 5 == 0 then await_output() end
       if round % (KILLS / BROKER_KILLS) == 10 then
         kafka:kill()
-        feed_for(0.05)
+        feeder.run(0.05)
         kafka:restart()
         await_output()
       end
       for i, space in ipairs { first, second } do
-        feed_for(math.random() * 0.12)
+        feeder.run(math.random() * 0.12)
         kill(children[i])
         children[i] = start(space)
       end
@@ -174,7 +167,7 @@ describe("the Kafka sink", function()
         assert(event.n == expected and (not has_sums or event.sum == sums[key]),
           ("%s has %s where %d should be"):format(topic, record.value, expected))
       end
-      assert.are.equal(fed, #records)
+      assert.are.equal(feeder.count, #records)
     end
   end)
 end)

@@ -55,41 +55,34 @@ describe("the SQL sinks", function()
         input:to(make { statement = "INSERT INTO s VALUES ($1)", params = { "n" } })
       end]]
     math.randomseed(trial.SEED)
-    local fed = 0
-    local function feed_for(seconds)
-      for _ = 0, seconds / 0.005 do
-        space:append("in.jsonl", numbered(fed + 1, fed + 10))
-        fed = fed + 10
-        process.sleep(0.005)
-      end
-    end
+    local feeder = publishing.feeder(space)
     -- Kills fall on work under way only if the run has got as far as publishing.
     local function await_rows()
       local before = dbs.postgres:sql(TOTALS .. "t")
-      process.await("more rows", function() return feed_for(0.01) or dbs.postgres:sql(TOTALS .. "t") ~= before end)
+      process.await("more rows", function() return feeder.run(0.01) or dbs.postgres:sql(TOTALS .. "t") ~= before end)
     end
     for round = 1, KILLS do
       local child = space:start("run p.lua --data data --follow --workers " .. math.random(3))
       if round % 3 == 0 then await_rows() end
-      feed_for(math.random() * 0.12)
+      feeder.run(math.random() * 0.12)
       if round % KILLS_PER_OUTAGE == 0 then
         postgres:kill()
-        feed_for(0.05)
+        feeder.run(0.05)
         postgres:restart()
         await_rows()
       end
       child:signal "KILL"
       assert.are.equal(trial.KILLED, child.finish().status, child.err())
     end
-    space:append("in.jsonl", numbered(fed + 1, fed + 1))
-    fed = fed + 1
+    space:append("in.jsonl", numbered(feeder.count + 1, feeder.count + 1))
+    feeder.count = feeder.count + 1
     trial.assert_finished(space:neap "run p.lua --data data")
 
     local refused = {}
-    for n = 997, fed, 997 do refused[#refused + 1] = n end
+    for n = 997, feeder.count, 997 do refused[#refused + 1] = n end
     for kind, db in pairs(dbs) do
-      assert.are.equal(("%d|%d|%d"):format(fed, fed, fed), db:sql(TOTALS .. "s"))
-      assert.matches(("^%d|%d|"):format(fed - #refused, fed - #refused), db:sql(TOTALS .. "t"))
+      assert.are.equal(("%d|%d|%d"):format(feeder.count, feeder.count, feeder.count), db:sql(TOTALS .. "s"))
+      assert.matches(("^%d|%d|"):format(feeder.count - #refused, feeder.count - #refused), db:sql(TOTALS .. "t"))
       assert.are.same(refused, letter_lines(kind))
     end
   end)

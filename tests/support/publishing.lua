@@ -1,4 +1,4 @@
--- What the specs of the Kafka sink share.
+-- What the specs of remote sinks share.
 local cjson = require "cjson"
 local process = require "tests.support.process"
 
@@ -9,6 +9,19 @@ function publishing.numbered(first, last)
   local lines = {}
   for n = first, last do lines[#lines + 1] = ('{"n":%d}\n'):format(n) end
   return table.concat(lines)
+end
+
+-- Appends numbered lines to in.jsonl, 2,000 a second during `run(seconds)`, and keeps their `count`.
+function publishing.feeder(space)
+  local feeder = { count = 0 }
+  function feeder.run(seconds)
+    for _ = 0, seconds / 0.005 do
+      space:append("in.jsonl", publishing.numbered(feeder.count + 1, feeder.count + 10))
+      feeder.count = feeder.count + 10
+      process.sleep(0.005)
+    end
+  end
+  return feeder
 end
 
 -- The committed values of a topic, as lines.
