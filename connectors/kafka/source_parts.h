@@ -42,6 +42,7 @@ typedef struct kafka_scout {
     survey_result last_result;
     int64_t troubled_since_ms; // when surveys began to have that result
     int64_t survey_interval_ms;
+    int64_t believes_fence_until_ms;
 } kafka_scout;
 
 typedef struct kafka_source {

@@ -34,11 +34,9 @@ static void listen_to(kafka_scout *self, rd_kafka_queue_t *queue) {
     rd_kafka_queue_destroy(queue);
 }
 
-bool scout_open(kafka_source *self, error *err) {
+static bool open_asker(kafka_source *self, error *err) {
     kafka_scout *scout = &self->scout;
     const options *given = &self->terms.given;
-    scout->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (scout->bell < 0) return error_system(err, "cannot wait for input");
     bool uses_group = self->is_durable || self->heeds_group;
     scout->asker.owner = &scout->group;
     if (!kafka_client_open(&scout->asker, self->name, RD_KAFKA_CONSUMER,
@@ -47,13 +45,22 @@ bool scout_open(kafka_source *self, error *err) {
                            err)) {
         return false;
     }
+    listen_to(scout, rd_kafka_queue_get_main(scout->asker.handle));
+    if (uses_group) listen_to(scout, rd_kafka_queue_get_consumer(scout->asker.handle));
+    return true;
+}
+
+bool scout_open(kafka_source *self, error *err) {
+    kafka_scout *scout = &self->scout;
+    const options *given = &self->terms.given;
+    scout->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (scout->bell < 0) return error_system(err, "cannot wait for input");
+    if (!open_asker(self, err)) return false;
     scout->ask = (inquiry){&scout->asker, FIRST_TIMEOUT_MS};
     int64_t interval_ms =
         strtoll(kafka_given_setting(given, "topic.metadata.refresh.interval.ms", "0"), nullptr, 10);
     scout->survey_interval_ms = interval_ms > 0 ? interval_ms : SURVEY_INTERVAL_MS;
-    listen_to(scout, rd_kafka_queue_get_main(scout->asker.handle));
     listen_to(scout, rd_kafka_queue_get_main(self->fetcher.client.handle));
-    if (uses_group) listen_to(scout, rd_kafka_queue_get_consumer(scout->asker.handle));
     return true;
 }
 
@@ -86,13 +93,30 @@ static void fail(kafka_source *self, const error *cause) {
     wake_reader(self);
 }
 
+// After an outage, a commit from before its own rejoining can fence a member. So a new client takes
+// the seat again, and only a rival that soon takes it back is believed.
+static bool retake_seat(kafka_source *self) {
+    enum { RIVAL_RETURNS_MS = 10000 };
+    kafka_scout *scout = &self->scout;
+    if (clock_steady_ms() < scout->believes_fence_until_ms) return false;
+    scout->believes_fence_until_ms = clock_steady_ms() + RIVAL_RETURNS_MS;
+    kafka_client_close(&scout->asker);
+    error cause;
+    if (!open_asker(self, &cause)) abort(); // the same settings have opened before
+    scout->group.topics.length = 0;
+    scout->group.is_seated = false;
+    scout->group.has_changed = true;
+    return true;
+}
+
 bool scout_rest(kafka_source *self, int64_t wait_ms) {
     kafka_scout *scout = &self->scout;
     poll(&(struct pollfd){scout->bell, POLLIN}, 1, wait_ms > 0 ? (int)wait_ms : 0);
     eventfd_read(scout->bell, &(eventfd_t){});
     rd_kafka_poll(scout->asker.handle, 0);
     rd_kafka_poll(self->fetcher.client.handle, 0);
-    if (self->is_durable && !group_serve(&scout->group, scout->asker.handle)) {
+    if (self->is_durable && !group_serve(&scout->group, scout->asker.handle) &&
+        !retake_seat(self)) {
         error cause;
         error_set(&cause,
                   "a second instance has taken its place in the group \"%s\"; to share the work, "
